@@ -10,13 +10,16 @@ from ..boards.tools import cached, log, run
 HERE = Path(__file__).parent
 
 
+def compiler() -> str:
+    return run("c++", ["--version"], HERE) + platform.machine()
+
+
 def cached_library(
     sources: dict[str, str], clock: str, loop: str, inputs: list[str], make: Callable[[Path], None]
 ) -> ctypes.CDLL:
     """``make`` turns a folder of those files into ``simulator.so``; ``inputs`` are its options."""
     ours = {"clock.h": clock, "ports.h": "ports.h", loop: loop}
     files = sources | {name: (HERE / source).read_text() for name, source in ours.items()}
-    compiler = run("c++", ["--version"], HERE)
 
     def fill(folder: Path) -> None:
         log.info("Compiling the simulator for this shape; later runs reuse it")
@@ -27,5 +30,5 @@ def cached_library(
             if path.suffix != ".so":
                 path.unlink()
 
-    folder = cached("simulators", [*files.values(), *inputs, compiler, platform.machine()], fill)
+    folder = cached("simulators", [*files.values(), *inputs, compiler()], fill)
     return ctypes.CDLL(str(folder / "simulator.so"))

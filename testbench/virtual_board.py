@@ -19,9 +19,9 @@ from ..rtl.design import Design
 from ..rtl.link.protocol import LinkBuild
 from ..rtl.link.station import Station
 from ..sim_models.errors import GatewareError
-from .cxxrtl import compile_library
 from .emit import to_rtlil
 from .sdram_model import CELLS, SdramModel, Violation
+from .simulator import compile_rtl
 
 STEP_CYCLES = 2048
 
@@ -99,7 +99,7 @@ class VirtualBoard:
     @classmethod
     def of(cls, fitting: Fitting, baud_error: float = 0.0, vcd: Path | None = None) -> Self:
         rtlil = to_rtlil(Harness(fitting.design, fitting.link))
-        library = compile_library(rtlil, "board_loop.cc", verilog=CELLS, waves=bool(vcd))
+        library = compile_rtl(rtlil, "board_loop.cc", verilog=CELLS, waves=bool(vcd))
         return cls(library, fitting.link, baud_error, vcd)
 
     @property

@@ -1,14 +1,22 @@
-"""The soak test's first cases, under cocotb's random stalls."""
+"""The soak test's first cases."""
 
-import runpy
-from pathlib import Path
+from contextlib import closing
 
 import pytest
 
-SOAK = runpy.run_path(Path(__file__).parent.parent / "scripts/soak.py")
+from stress.soak import KINDS, check_case, random_job
+from synloom.host.runner import check_job
+from synloom.host.targets import open_target
 
 
-@pytest.mark.parametrize("number", range(len(SOAK["KINDS"])))
-def test_a_random_shape_matches(number):
-    verdict = SOAK["check_case"](number, 6, "cocotb")
+@pytest.mark.parametrize("number", range(len(KINDS)))
+def test_a_random_shape_matches_under_cocotb(number, tmp_path):
+    job = random_job(number, 6, tmp_path)
+    with closing(open_target(job, "cocotb")) as machine:
+        verdict = check_job(job, machine)
     assert verdict.match and verdict.compared > 0
+
+
+@pytest.mark.parametrize("number", range(len(KINDS), 2 * len(KINDS)))
+def test_a_random_shape_matches_in_compiled_rtl(number):
+    assert check_case(number, 100) > 0

@@ -15,6 +15,7 @@ from synloom.host.engines import ENGINES, engine_module
 from synloom.host.experiment import load_experiment
 from synloom.host.export import export_job
 from synloom.host.runner import check_job
+from synloom.testbench import simulator
 from synloom.testbench.virtual_board import Noise, VirtualBoard
 
 
@@ -41,6 +42,16 @@ def bench(*folders, top):
 def test_the_demo_matches(cli):
     results = json.loads(cli("demo", "--json").stdout)
     assert {engine: row["match"] for engine, row in results.items()} == dict.fromkeys(ENGINES, True)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_it_takes_the_same_cycles_with_no_verilator(engine, monkeypatch):
+    usual = synloom.check(tiny(engine))
+    monkeypatch.setattr(simulator, "verilator_usable", lambda: False)
+    plain = synloom.check(tiny(engine))
+    assert usual.match and plain.match
+    for key in "digest", "train_cycles", "test_cycles":
+        assert plain.figures.get(key) == usual.figures.get(key)
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -4,12 +4,19 @@ import argparse
 import random
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-import synloom
+from synloom.host.api import load_job
+from synloom.host.runner import check_job
+from synloom.sim_models.errors import GatewareError
+from synloom.testbench.compiled import CompiledDriver
+from synloom.testbench.twin import DifferenceError
+
+from .differential import cut_short, differential
 
 POWERS = [1, 2, 4, 8, 16]
 
@@ -60,6 +67,7 @@ def windowed(rng, count, folder):
         "network": network,
         "training": {"epochs": 2, "gamma": rng.choice([0.25, 1])},
         "device": cell_faults(rng),
+        "build": {"lanes": rng.choice([1, 2, 4]), "label_lanes": rng.randint(1, 7)},
     }, labelled(rng, count, picture=rng.random() < 0.6)
 
 
@@ -117,12 +125,28 @@ def cellular(rng, count, folder):
 KINDS = [paper, windowed, pulse, perturb, cellular]
 
 
-def check_case(number, count, on="rtl"):
-    """The verdict on case ``number``, which alone decides the shape."""
-    rng = random.Random(number)
+def random_job(number, count, folder):
+    """Case ``number`` alone decides the shape."""
+    experiment, data = KINDS[number % len(KINDS)](random.Random(number), count, folder)
+    return load_job(experiment, data, seed=number)
+
+
+def check_case(number, count):
+    """A whole experiment after a reset in mid-command, then arbitrary state; all under stalls.
+
+    Gives the experiment's working cycles.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        experiment, data = KINDS[number % len(KINDS)](rng, count, Path(folder))
-        return synloom.check(experiment, data, seed=number, on=on)
+        job = random_job(number, count, Path(folder))
+        design = job.design()
+        with closing(CompiledDriver.of(design, stall_seed=number + 1)) as driver:
+            cut_short(design, driver, number)
+            verdict = check_job(job, driver)
+            if verdict.difference:
+                raise verdict.difference
+            cut_short(design, driver, number + 1)
+            differential(design, driver, number, 8)
+    return sum(verdict.figures.get(f"{phase}_cycles", 0) for phase in ("train", "test"))
 
 
 def main():
@@ -130,19 +154,17 @@ def main():
     parser.add_argument("--shapes", type=int, default=200, help="at least this many")
     parser.add_argument("--cycles", type=float, default=1e9, help="at least this many in all")
     parser.add_argument("--first", type=int, default=0, help="the first case's number")
-    parser.add_argument("--samples", type=int, default=4000)
-    parser.add_argument("--on", default="rtl", help="cocotb adds random stalls")
+    parser.add_argument("--samples", type=int, default=8000)
     arguments = parser.parse_args()
     shapes = cycles = failures = 0
     while shapes < arguments.shapes or cycles < arguments.cycles:
-        number = arguments.first + shapes
-        verdict = check_case(number, arguments.samples, arguments.on)
+        number, outcome = arguments.first + shapes, "match"
+        try:
+            cycles += check_case(number, arguments.samples)
+        except (DifferenceError, GatewareError) as error:
+            failures, outcome = failures + 1, error
         shapes += 1
-        failures += not verdict
-        cycles += sum(verdict.figures.get(f"{phase}_cycles", 0) for phase in ("train", "test"))
-        print(
-            f"case {number}: {verdict.difference or 'match'}; {cycles:,} cycles so far", flush=True
-        )
+        print(f"case {number}: {outcome}; {cycles:,} cycles so far", flush=True)
     print(f"{shapes} shapes, {cycles:,} cycles, {failures} mismatches")
     sys.exit(bool(failures))
 

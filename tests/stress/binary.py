@@ -1,0 +1,64 @@
+"""Both binary rules on arbitrary cells, settings and samples."""
+
+import numpy as np
+
+from synloom.sim_models.binary.faults import Faults, stick
+from synloom.sim_models.binary.shape import CONTRAST_BITS, RATE_BITS, SHARE_BITS
+
+from .values import any_counters, any_samples, any_values
+
+
+def any_share(random, bits):
+    return int(random.choice([0, 1, *random.random(6)]) * 2**bits)
+
+
+def scramble(random, session, shape):
+    """Every setting, counter and cell; the shares of faults reach from none to all."""
+    session.configure(**{x.name: any_values(random, x, x.count) for x in session.layout.settings})
+    session.configure(rate=any_share(random, RATE_BITS))
+    if shape.faults:
+        session.configure(**{name: any_share(random, SHARE_BITS) for name in ("stuck", "failed")})
+        stuck_on = random.integers(session.settings["stuck"] + 1)
+        session.configure(stuck_on=stuck_on, contrast=any_share(random, CONTRAST_BITS))
+    any_counters(random, session)
+    for region in session.layout.regions:
+        if region.name != "cursors":
+            share = random.choice([0, 1, 0.1, 0.5, 0.5, 0.9])
+            session.write(region.name, random.random(region.shape) < share)
+
+
+def paper(session, design, random, rounds):
+    shape = design.shape
+    for turn in range(rounds):
+        scramble(random, session, shape)
+        if turn % 5 == 4:  # The largest sums of either sign.
+            for region in session.layout.regions:
+                plane = np.arange(shape.planes)[:, None, None]
+                session.write(region.name, np.broadcast_to(plane == turn % 2, region.shape))
+        session.configure(rate=session.settings["rate"] >> random.integers(shape.input_bits))
+        for train in 0, *random.integers(len(shape.buckets) + 1, size=2), 0:
+            session.configure(train=train)
+            session.process(any_samples(random, session.layout, shape.labels))
+        session.state()
+
+
+def windowed(session, design, random, rounds):
+    shape = design.shape
+    for turn in range(rounds):
+        scramble(random, session, shape)
+        if turn % 5 == 4:  # The largest scores of either sign.
+            sign = random.integers(2, size=(shape.labels, 1, 1))
+            votes = session.layout.region("votes")
+            session.write("votes", np.broadcast_to(np.arange(2) == sign, votes.shape))
+        filled = random.integers(shape.rows + 1, size=shape.windows) * (turn % 2)
+        session.write("cursors", np.stack(np.divmod(filled, shape.banks), axis=1))
+        # A row that is still free has never been written, so only its stuck cells can be on.
+        fresh = np.zeros(session.layout.region("templates").shape, np.uint8)
+        stick(fresh.reshape(shape.lines, -1, 1), Faults.of(session.settings, 0))
+        turns = np.arange(shape.rows).reshape(shape.slots, shape.banks).T
+        taken = (turns < filled[:, None, None])[..., None]
+        session.write("templates", np.where(taken, session.read("templates"), fresh))
+        for recruit, train in (0, 0), (1, turn % 2), (0, 1), (0, 0):
+            session.configure(recruit=recruit, train=train)
+            session.process(any_samples(random, session.layout, shape.labels))
+        session.state()

@@ -1,0 +1,25 @@
+"""Small designs that between them have every kind of logic that an engine can be built with."""
+
+from synloom.rtl.binary.paper import PaperBuild, PaperDesign
+from synloom.rtl.binary.windowed import WindowedBuild, WindowedDesign
+from synloom.rtl.cellular.engine import CellularBuild, CellularDesign
+from synloom.rtl.perturb.design import PerturbBuild, PerturbDesign
+from synloom.rtl.pulse.network import PulseBuild, PulseDesign
+from synloom.rtl.pulse.timing import TimingBuild, TimingDesign
+from synloom.sim_models.binary.shape import PaperShape, WindowedShape
+from synloom.sim_models.cellular.shape import CellularShape
+from synloom.sim_models.perturb.shape import PerturbShape
+from synloom.sim_models.pulse.shape import PulseShape, TimingShape
+
+DESIGNS = {
+    "binary-paper": PaperDesign(PaperShape(7, 3, (5, 2), 2, 3, faults=True), PaperBuild(4, 2, 2)),
+    "binary-windowed": WindowedDesign(
+        WindowedShape(7, 10, 3, 4, 2, 3, 12, 2, 3, 3, faults=True), WindowedBuild(4, 2)
+    ),
+    "perturb-adaptive": PerturbDesign(PerturbShape(3, 4, 2, 4, 6), PerturbBuild(2, 2, 1)),
+    "perturb-paper": PerturbDesign(PerturbShape(3, 2, 2, 3, 6, "paper"), PerturbBuild(1, 2, 1)),
+    "cellular-counting": CellularDesign(CellularShape(255, 1), CellularBuild(2, 32)),
+    "cellular-spiking": CellularDesign(CellularShape(7, 1), CellularBuild(1, 32, spiking=True)),
+    "pulse-network": PulseDesign(PulseShape((7, 8, 4, 5)), PulseBuild(3, True)),
+    "pulse-timing": TimingDesign(TimingShape(7), TimingBuild()),
+}

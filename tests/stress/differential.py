@@ -1,0 +1,63 @@
+"""Running an engine's bench on its gateware and its golden model side by side."""
+
+from contextlib import suppress
+from unittest.mock import patch
+
+import numpy as np
+
+from synloom.driver.machine import GoldenMachine
+from synloom.host.session import Session
+from synloom.rtl.binary.paper import PaperDesign
+from synloom.rtl.binary.windowed import WindowedDesign
+from synloom.rtl.cellular.engine import CellularDesign
+from synloom.rtl.perturb.design import PerturbDesign
+from synloom.rtl.pulse.network import PulseDesign
+from synloom.rtl.pulse.timing import TimingDesign
+from synloom.sim_models.binary.paper import PaperModel
+from synloom.sim_models.binary.windowed import WindowedModel
+from synloom.sim_models.cellular.network import CellularModel
+from synloom.sim_models.perturb.model import PerturbModel
+from synloom.sim_models.pulse.network import PulseModel
+from synloom.sim_models.pulse.timing import TimingModel
+from synloom.testbench.twin import Twin
+
+from . import binary, cellular, perturb, pulse
+
+BENCHES = {
+    PaperDesign: (PaperModel, binary.paper),
+    WindowedDesign: (WindowedModel, binary.windowed),
+    PulseDesign: (PulseModel, pulse.network),
+    TimingDesign: (TimingModel, pulse.timing),
+    PerturbDesign: (PerturbModel, perturb.every_mode),
+    CellularDesign: (CellularModel, cellular.frames),
+}
+
+
+def differential(design, driver, seed, rounds, **options):
+    """Raises at the first difference; gives the session, and what the bench gives."""
+    model, bench = BENCHES[type(design)]
+    session = Session(Twin(GoldenMachine(model(design.shape), design.layout), driver))
+    return session, bench(session, design, np.random.default_rng(seed), rounds, **options)
+
+
+class CutShortError(Exception):
+    pass
+
+
+def cut_short(design, driver, seed):
+    """Reset a compiled driver's gateware in the middle of samples or, for even seeds, a load."""
+    random, whole = np.random.default_rng(seed), driver.exchange
+    left = random.integers(8 if seed % 2 else 30)
+
+    def exchange(samples, control):
+        nonlocal left
+        left -= bool(len(samples) if seed % 2 else len(control))
+        if left >= 0:
+            return whole(samples, control)
+        driver.abandon(samples, control, int(2 ** random.uniform(1, 11)))
+        raise CutShortError
+
+    driver.reset()
+    with patch.object(driver, "exchange", exchange), suppress(CutShortError):
+        differential(design, driver, seed, 100)
+        raise AssertionError("the bench ended before it was cut short")
