@@ -20,12 +20,15 @@ def flat_ports(component: wiring.Component) -> Iterator[tuple[str, Signal, bool]
             yield "__".join(map(str, path)), signal, member.flow == wiring.In
 
 
-def to_rtlil(component: wiring.Component, name: str = "top", platform: object = None) -> str:
+def to_rtlil(
+    component: wiring.Component, name: str = "top", platform: object = None, *, lines: bool = False
+) -> str:
+    """With ``lines``, each cell names the line of Python that made it."""
     ports = [
         (port, signal, PortDirection.Input if is_input else PortDirection.Output)
         for port, signal, is_input in flat_ports(component)
     ]
-    return str(convert(component, name=name, platform=platform, ports=ports, emit_src=False))
+    return str(convert(component, name=name, platform=platform, ports=ports, emit_src=lines))
 
 
 def to_verilog(component: wiring.Component, name: str = "top") -> Path:

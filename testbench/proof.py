@@ -10,7 +10,7 @@ from ..sim_models.errors import GatewareError
 from .emit import to_rtlil
 
 PREPARE = """
-    read_rtlil design.il; prep -flatten -top top; memory; async2sync; chformal -lower
+    read_rtlil design.il; prep -flatten -top top; {memories}; async2sync; chformal -lower
     opt_clean; select -assert-min 1 t:$assert
 """
 
@@ -23,18 +23,22 @@ class RefutedError(GatewareError):
         self.trace = trace
 
 
-def prove(component: wiring.Component, cycles: int = 12, *, bounded: bool = False) -> None:
+def prove(
+    component: wiring.Component, cycles: int = 12, *, bounded: bool = False, any_data: bool = False
+) -> None:
     """Return if every ``Assert`` holds for all inputs that keep every ``Assume``.
 
     The component starts from its initial values, and ``rst`` stays low. The proof is by induction
     over at most ``cycles`` cycles and holds for ever; if ``bounded``, it covers only the first
     ``cycles``. Raises ``RefutedError`` on a counterexample, and ``GatewareError`` if there is
-    nothing to prove or the induction does not close.
+    nothing to prove or the induction does not close. With ``any_data`` every read of a memory may
+    give any word, so that the memories' size costs nothing.
     """
     text = to_rtlil(component)
     method = f"-seq {cycles}" if bounded else f"-tempinduct -maxsteps {cycles}"
     no_reset = "-set rst 0" if "\\rst\n" in text else ""
-    script = f"{PREPARE}\nsat {method} {no_reset} -prove-asserts -set-assumes -show-ports"
+    prepare = PREPARE.format(memories="cutpoint t:$mem_v2" if any_data else "memory")
+    script = f"{prepare}\nsat {method} {no_reset} -prove-asserts -set-assumes -show-ports"
     name = type(component).__name__
     with tempfile.TemporaryDirectory(prefix="synloom-") as scratch:
         folder = Path(scratch)

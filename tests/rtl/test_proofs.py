@@ -1,7 +1,5 @@
 """Proofs of the shared blocks and the link. Each is also refuted on a planted fault."""
 
-import inspect
-import sys
 from types import SimpleNamespace
 
 import pytest
@@ -9,22 +7,13 @@ from amaranth import Assert, Assume, Cat, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from stress.planting import planted
 from synloom.rtl.blocks.contest import Contest
 from synloom.rtl.blocks.pipeline import Pipeline, delayed, fired
 from synloom.rtl.blocks.queue import Queue
 from synloom.rtl.link.protocol import FLAG
 from synloom.rtl.link.receiver import Receiver
 from synloom.testbench.proof import RefutedError, prove
-
-
-def planted(thing, old, new):
-    """``thing`` from a copy of its module in which ``old`` is replaced."""
-    module = sys.modules[thing.__module__]
-    source = inspect.getsource(module)
-    assert source.count(old) == 1
-    scope = {"__name__": module.__name__, "__package__": module.__package__}
-    exec(source.replace(old, new), scope)
-    return scope[thing.__name__]
 
 
 class Stages(wiring.Component):

@@ -61,3 +61,12 @@ def cut_short(design, driver, seed):
     with patch.object(driver, "exchange", exchange), suppress(CutShortError):
         differential(design, driver, seed, 100)
         raise AssertionError("the bench ended before it was cut short")
+
+
+def whole_bench(design, driver):
+    """A long run, and short ones after resets in mid-command; gives the values compared."""
+    compared = differential(design, driver, 0, 48)[0].machine.compared
+    for seed in range(1, 9):
+        cut_short(design, driver, seed)
+        compared += differential(design, driver, seed, 2)[0].machine.compared
+    return compared
