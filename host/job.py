@@ -66,3 +66,12 @@ class Job(ABC):
         for key in self.experiment.build.keys() - known:
             raise SynloomError(f"unknown key build.{key}: this engine has {', '.join(known)}")
         return self.design_type(self.shape, dataclasses.replace(build, **self.experiment.build))
+
+
+def refuse_over(remedy: str, *limits: tuple[str, int, int]) -> None:
+    """Each limit is what is counted, how many there are, and how many there may be."""
+    for what, size, limit in limits:
+        if size > limit:
+            raise SynloomError(
+                f"this experiment has {size:,} {what}, over the limit of {limit:,}: {remedy}"
+            )

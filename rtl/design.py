@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from amaranth.lib import wiring
 
+from ..sim_models.errors import SynloomError
 from .core import Core
 from .layout import Layout
 from .resources import Resources
@@ -55,3 +56,12 @@ class Design(ABC):
     @property
     def identity(self) -> dict[str, Any]:
         return {"engine": self.engine, "shape": asdict(self.shape), "build": asdict(self.build)}
+
+
+def check_build(build: Any, *, powers_of_two: bool = False, **ranges: tuple[int, int]) -> None:
+    """Refuse a build key outside its range, both ends included."""
+    for name, (low, high) in ranges.items():
+        value = getattr(build, name)
+        if not low <= value <= high or (powers_of_two and value & value - 1):
+            kind = "a power of two from " * powers_of_two
+            raise SynloomError(f"build.{name} = {value}: use {kind}{low} to {high}")

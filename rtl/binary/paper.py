@@ -9,7 +9,6 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 
 from ...sim_models.binary.shape import RATE_BITS, NetworkShape, PaperShape
-from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Field, bits_for
 from ..blocks.arithmetic import popcount
 from ..blocks.contest import Contest
@@ -17,7 +16,7 @@ from ..blocks.mixer import Mixer
 from ..blocks.pipeline import delayed, fired
 from ..blocks.queue import Queue
 from ..core import Core
-from ..design import Design
+from ..design import Design, check_build
 from ..layout import Counter, Layout
 from ..resources import Resources
 from .cells import CellArray, cell_region
@@ -37,9 +36,7 @@ class PaperBuild:
     compare_lanes: int
 
     def __post_init__(self) -> None:
-        for name, lanes in vars(self).items():
-            if not 1 <= lanes <= 1024 or lanes & lanes - 1:
-                raise SynloomError(f"build.{name} = {lanes}: use a power of two from 1 to 1024")
+        check_build(self, powers_of_two=True, **dict.fromkeys(vars(self), (1, 1024)))
 
 
 def _at_most(lanes: int, rows: int) -> int:

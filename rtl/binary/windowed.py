@@ -9,13 +9,12 @@ from amaranth import Module
 from amaranth.lib import wiring
 
 from ...sim_models.binary.shape import RATE_BITS, WindowedShape
-from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Field
 from ..blocks.mixer import Mixer
 from ..blocks.pipeline import delayed, fired
 from ..blocks.spram_array import sprams_for
 from ..core import Core
-from ..design import Design
+from ..design import Design, check_build
 from ..layout import Counter, Layout
 from ..resources import Resources
 from .cutter import WindowCutter, grid_format
@@ -43,10 +42,8 @@ class WindowedBuild:
     spram: bool = False
 
     def __post_init__(self) -> None:
-        if not 1 <= self.lanes <= 128 or self.lanes & self.lanes - 1:
-            raise SynloomError(f"build.lanes = {self.lanes}: use a power of two from 1 to 128")
-        if not 1 <= self.label_lanes <= 32:
-            raise SynloomError(f"build.label_lanes = {self.label_lanes}: use 1 to 32")
+        check_build(self, powers_of_two=True, lanes=(1, 128))
+        check_build(self, label_lanes=(1, 32))
 
 
 class WindowedDesign(Design):

@@ -49,6 +49,12 @@ class Pipeline:
                 m.d.sync += self._values[name].eq(value)
         self.valid = valid
 
+    def registered(self, values: list[Any]) -> list[Any]:
+        """End a stage with ``values``, which are not carried any further."""
+        names = [f"term{n}" for n in range(len(values))]
+        self.stage(**dict(zip(names, values, strict=True)))
+        return [self._values.pop(name) for name in names]
+
     def finish(self, sink: Any, keep: Any = 1) -> None:
         """Offer the last stage on ``sink`` where ``keep`` holds; the caller drives the payload."""
         self._m.d.comb += sink.valid.eq(self.valid & keep)

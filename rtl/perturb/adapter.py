@@ -8,10 +8,10 @@ from amaranth.lib.wiring import In, Out
 
 from ...sim_models.perturb.converters import DAC_FRACTION, INVERSE_BITS, Converters
 from ...sim_models.perturb.shape import CONDUCTANCE_BITS, FRACTION, PerturbShape
+from ..blocks.arithmetic import saturated
 from ..blocks.pipeline import delayed
 from ..blocks.ram import Ram
 from ..core import RegionSignature
-from .devices import saturated
 from .port import Op, array_port, pattern_layout
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from amaranth.lib import wiring
 
-from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Field
 from ...sim_models.perturb.shape import (
     CONDUCTANCE_BITS,
@@ -16,7 +15,7 @@ from ...sim_models.perturb.shape import (
     PerturbShape,
 )
 from ..core import Core
-from ..design import Design
+from ..design import Design, check_build
 from ..layout import Counter, Layout, SampleFormat
 from ..resources import Resources
 from .adapter import ConverterAdapter
@@ -42,9 +41,7 @@ class PerturbBuild:
     output_lanes: int
 
     def __post_init__(self) -> None:
-        for name, count in vars(self).items():
-            if not 1 <= count <= 64:
-                raise SynloomError(f"build.{name} = {count}: use 1 to 64")
+        check_build(self, cores=(1, 64), hidden_lanes=(1, 64), output_lanes=(1, 64))
 
 
 class PerturbDesign(Design):

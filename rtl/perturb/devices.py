@@ -14,6 +14,7 @@ from ...sim_models.perturb.shape import (
     VARIATION_SHIFT,
     PerturbShape,
 )
+from ..blocks.arithmetic import saturated
 from ..blocks.pipeline import delayed
 from ..blocks.ram import Ram
 from ..core import RegionSignature
@@ -43,11 +44,6 @@ def region_ram(m: Module, owner: Any, region: Region) -> Ram:
     m.submodules[f"{region.name}_ram"] = ram
     wiring.connect(m, wiring.flipped(getattr(owner, region.name)), ram.host)
     return ram
-
-
-def saturated(value: Any, bits: int) -> Any:
-    """A signed value within 0 … 2**bits − 1, with no comparator."""
-    return Mux(value[-1], 0, Mux(value[bits:].any(), 2**bits - 1, value[:bits]))
 
 
 class Devices(wiring.Component):

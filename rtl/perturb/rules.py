@@ -13,10 +13,9 @@ from ...sim_models.perturb.shape import (
     STEP_SHIFT,
     PerturbShape,
 )
-from ..blocks.arithmetic import clip
+from ..blocks.arithmetic import clip, saturated
 from ..blocks.pipeline import delayed
 from .controller import Controller
-from .devices import saturated
 from .port import Op
 
 

@@ -7,8 +7,9 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...sim_models.pulse import formats as f
+from ..blocks.arithmetic import saturated, saturated_signed
 from ..blocks.pipeline import Pipeline
-from .device import bell_halves, saturated, saturated_signed
+from .device import bell_halves
 
 
 def level_of(score: Any) -> Any:

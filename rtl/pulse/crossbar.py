@@ -10,22 +10,13 @@ from amaranth.lib.wiring import In, Out
 from ...sim_models.fixed import Array, Field
 from ...sim_models.pulse.formats import CODE_BITS, LEVEL_BITS
 from ...sim_models.pulse.shape import PulseShape
-from ..blocks.arithmetic import tree_sum
+from ..blocks.arithmetic import chosen, tree_sum
 from ..blocks.pipeline import delayed
 from ..blocks.ram import Ram
 from ..core import RegionSignature
 from ..layout import Region, in_words
 
 PAIR = data.ArrayLayout(CODE_BITS, 2)
-
-
-def chosen(index: Any, options: Any) -> Any:
-    """``options[index]``, as a tree of multiplexers; any of them for an index beyond the end."""
-    options = list(options)
-    for bit in index:
-        pairs = [options[n : n + 2] for n in range(0, len(options), 2)]
-        options = [Mux(bit, pair[1], pair[0]) if pair[1:] else pair[0] for pair in pairs]
-    return Value.cast(options[0])
 
 
 def groups(shape: PulseShape, lanes: int) -> list[int]:

@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...sim_models.fixed import Field
 from ...sim_models.pulse import formats as f
+from ..blocks.arithmetic import saturated
 from ..blocks.pipeline import Pipeline
 from ..blocks.ram import Ram
 from ..core import RegionSignature
@@ -33,18 +34,6 @@ def bell_halves(bits: Any, width: int) -> dict[str, Any]:
     fields = [bits.word_select(n, width) for n in range(4)]
     # a + b − mask is a − (mask − b), and mask − b is ~b.
     return {"bell_low": fields[0] - ~fields[1], "bell_high": fields[2] - ~fields[3]}
-
-
-def saturated(value: Any, bits: int) -> Any:
-    """A signed value clipped to an unsigned field, with no comparator."""
-    return Mux(value[-1], 0, value[:bits] | value[bits:-1].any().replicate(bits))
-
-
-def saturated_signed(value: Any, bits: int) -> Any:
-    """A signed value clipped to a narrower signed field, with no comparator."""
-    sign, top = value[-1], value[bits - 1 :]
-    end = Cat((~sign).replicate(bits - 1), sign)
-    return Mux(top.any() & ~top.all(), end, value[:bits]).as_signed()
 
 
 class TableDevice(wiring.Component):

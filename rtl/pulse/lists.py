@@ -9,9 +9,9 @@ from amaranth.lib.wiring import In, Out
 
 from ...sim_models.pulse.formats import LEVEL_BITS
 from ...sim_models.pulse.shape import PulseShape
+from ..blocks.arithmetic import chosen
 from ..blocks.pipeline import delayed
 from ..blocks.ram import Ram
-from .crossbar import chosen
 
 ERROR = signed(LEVEL_BITS + 1)
 

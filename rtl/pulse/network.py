@@ -8,14 +8,13 @@ from typing import Any
 from amaranth import Cat, Module, Mux, Value
 from amaranth.lib import wiring
 
-from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Field, bits_for
 from ...sim_models.pulse import formats as f
 from ...sim_models.pulse.shape import PulseShape
 from ..blocks.contest import Contest
 from ..blocks.pipeline import delayed
 from ..core import Core
-from ..design import Design
+from ..design import Design, check_build
 from ..layout import Counter, Layout, SampleFormat
 from ..resources import Resources
 from .converter import Converter
@@ -38,8 +37,7 @@ class PulseBuild:
     overlap: bool
 
     def __post_init__(self) -> None:
-        if not 1 <= self.lanes <= MAX_LANES:
-            raise SynloomError(f"build.lanes = {self.lanes}: use 1 to {MAX_LANES}")
+        check_build(self, lanes=(1, MAX_LANES))
 
 
 class PulseDesign(Design):

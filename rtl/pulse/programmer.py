@@ -7,11 +7,11 @@ from amaranth.lib import data, enum, stream
 
 from ...sim_models.pulse import formats as f
 from ...sim_models.pulse.shape import PulseShape
-from ..blocks.arithmetic import tree_sum
+from ..blocks.arithmetic import chosen, saturated_signed, tree_sum
 from ..blocks.mixer import LATENCY, Mixer
 from ..blocks.pipeline import delayed
-from .crossbar import Crossbar, chosen
-from .device import CHANCE_BITS, TableDevice, saturated_signed
+from .crossbar import Crossbar
+from .device import CHANCE_BITS, TableDevice
 from .draws import KeyedDraws
 from .lists import ERROR, Lists
 

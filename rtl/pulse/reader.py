@@ -6,9 +6,10 @@ from amaranth import Module, Signal, signed
 
 from ...sim_models.pulse import formats as f
 from ...sim_models.pulse.shape import PulseShape
+from ..blocks.arithmetic import chosen
 from ..blocks.pipeline import delayed, fired
 from .converter import Converter, level_of
-from .crossbar import Crossbar, chosen, groups
+from .crossbar import Crossbar, groups
 from .draws import KeyedDraws
 from .lists import Lists
 from .programmer import address_of

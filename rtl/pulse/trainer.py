@@ -6,9 +6,9 @@ from amaranth import Module, Mux, Signal
 
 from ...sim_models.pulse import formats as f
 from ...sim_models.pulse.shape import PulseShape
+from ..blocks.arithmetic import chosen
 from ..blocks.pipeline import delayed
 from .converter import level_of
-from .crossbar import chosen
 from .draws import KeyedDraws
 from .lists import Lists
 from .programmer import Pass, Programmer

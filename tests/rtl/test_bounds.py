@@ -236,12 +236,17 @@ def a_noisy_write_stops_at_the_ends(m, inside):
 
 XOR = PerturbShape(2, 2, 1, 4, 6)
 CONDUCTANCES = {
-    a_pulse_stops_at_the_ends: (TableDevice, (), " | value[bits:-1].any().replicate(bits)", ""),
+    a_pulse_stops_at_the_ends: (
+        TableDevice,
+        (),
+        'saturated(p["moved"], f.CODE_BITS)',
+        'p["moved"][: f.CODE_BITS]',
+    ),
     a_noisy_write_stops_at_the_ends: (
         Devices,
         [XOR],
-        "value[bits:].any()",
-        "0",
+        "saturated(wanted, CONDUCTANCE_BITS)",
+        "wanted",
     ),
 }
 

@@ -2,9 +2,10 @@
 
 import argparse
 import os
+import re
 from contextlib import closing
 
-from amaranth import ClockSignal, Instance, Signal
+from amaranth import Instance, Signal
 
 from synloom.boards.tools import cached, yosys
 from synloom.rtl.shell import Shell
@@ -37,9 +38,7 @@ class Switched(Shell):
         m = super().elaborate(platform)
         number = Signal(16, name="mutant", attrs={"keep": 1})
         m.d.comb += Signal(name="unread").eq(number.any())  # or the wire would have no name
-        m.submodules.switch = Instance(
-            "mutant_switch", i_clk=ClockSignal(), o_number=number, a_keep=1
-        )
+        m.submodules.switch = Instance("mutant_switch", o_number=number, a_keep=1)
         return m
 
 

@@ -85,11 +85,3 @@ def endurance(session: Session, pulses: int) -> Row:
         if sum(int(writes.sum()) for writes in counts) == pulses:
             figures["most_writes_to_a_cell"] = max((int(w.max()) for w in counts), default=0)
     return figures
-
-
-def refuse_over(remedy: str, *limits: tuple[str, int, int]) -> None:
-    for what, size, limit in limits:
-        if size > limit:
-            raise SynloomError(
-                f"this experiment has {size:,} {what}, over the limit of {limit:,}: {remedy}"
-            )

@@ -15,9 +15,9 @@ from ....sim_models.randomness import draws, stream_key
 from ...classifier import ClassifierJob
 from ...config import DataSection, Experiment, Section
 from ...data import load_dataset
-from ...job import Row
+from ...job import Row, refuse_over
 from ...session import Session
-from .cells import MAX_CELLS, MAX_STEPS, Cells, DeviceSection, endurance, refuse_over
+from .cells import MAX_CELLS, MAX_STEPS, Cells, DeviceSection, endurance
 from .coding import local_coding
 
 if TYPE_CHECKING:

@@ -17,9 +17,9 @@ from ...classifier import ClassifierJob
 from ...config import DataSection, Experiment, Section
 from ...data import load_dataset
 from ...data.dataset import Dataset
-from ...job import Row
+from ...job import Row, refuse_over
 from ...session import Session
-from .cells import MAX_CELLS, MAX_STEPS, Cells, DeviceSection, endurance, refuse_over
+from .cells import MAX_CELLS, MAX_STEPS, Cells, DeviceSection, endurance
 from .coding import CHUNK, Inputs
 
 if TYPE_CHECKING:

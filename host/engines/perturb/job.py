@@ -24,7 +24,7 @@ from ....sim_models.perturb.shape import (
 )
 from ....sim_models.randomness import draw, draws, stream_key
 from ...data import Dataset, load_dataset
-from ...job import Job, Row
+from ...job import Job, Row, refuse_over
 from ...session import Session
 from .codes import load_loop, loop_settings, target_code
 from .config import PerturbExperiment
@@ -124,11 +124,7 @@ class PerturbJob(Job):
             (shape.synapses, MAX_SYNAPSES, "synapses", "lower network.hidden"),
             (self.rows, MAX_ROWS, "training rows", "use --limit"),
         ):
-            if size > limit:
-                raise SynloomError(
-                    f"this experiment has {size:,} {what}, over the perturb engine's limit of "
-                    f"{limit:,}: {remedy}, or another engine"
-                )
+            refuse_over(f"{remedy}, or another engine", (what, size, limit))
         self._check_trace(pulses)
 
     def _check_trace(self, pulses: bool) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 
 from ....rtl.design import Design
 from ....rtl.pulse.network import PulseDesign
-from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array
 from ....sim_models.model import Records
 from ....sim_models.pulse import formats as f
@@ -19,7 +18,7 @@ from ....sim_models.randomness import draws, stream_key
 from ...classifier import ClassifierJob
 from ...data import load_dataset
 from ...data.dataset import Dataset
-from ...job import Row
+from ...job import Row, refuse_over
 from ...session import Session
 from .experiment import PulseExperiment
 from .pulse_file import check_pulse_file, save_pulses
@@ -51,18 +50,14 @@ class PulseJob(ClassifierJob):
         enough = math.ceil(PRESENTATIONS / len(self.data.train_y))
         self.stages = training.epochs or min(max(enough, LEAST_EPOCHS), MOST_EPOCHS)
         steps = self.stages * (len(self.data.train_y) + len(self.data.test_y)) + 1
-        for what, size, limit in (
+        refuse_over(
+            "lower network.hidden, training.epochs or the data's size",
             ("inputs", self.shape.inputs, MAX_INPUTS),
             ("pairs of devices", self.shape.pairs, MAX_PAIRS),
             ("bits in a device's address", self.shape.address_bits, f.ACTION_SHIFT),
             ("samples to present", steps + len(self.data.test_y), 2**32 - 1),
             ("pairs to read", 2 * steps * self.shape.pairs, 2**48 - 1),
-        ):
-            if size > limit:
-                raise SynloomError(
-                    f"this experiment has {size:,} {what}, over the limit of {limit:,}: "
-                    "lower network.hidden, training.epochs or the data's size"
-                )
+        )
         if training.save_pulses is not None:
             check_pulse_file(Path(training.save_pulses))
         self.tuning = tune(experiment, self.shape, self.device, self.encode(self.data.train_x))
