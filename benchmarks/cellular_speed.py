@@ -1,12 +1,11 @@
 """The cellular golden model against the same Euler steps on SciPy, and its memory on 24 MP."""
 
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from children import command_line
 from PIL import Image
 from scipy.ndimage import correlate
 
@@ -14,15 +13,6 @@ import synloom
 from synloom.host.cli.console import print_table
 from synloom.host.engines.cellular.programs import Conditions, load_program
 from synloom.host.engines.cellular.samples import cut, photograph
-
-PEAK = """
-import re, sys, time
-from synloom.host.cli import main
-main(sys.argv[1:], standalone_mode=False)
-peak = int(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1])
-print(f"{peak / 1024:.0f} MB, {time.process_time():.1f} s")
-"""
-"""Reads Linux's own peak, since ``getrusage`` would count the parent's too."""
 
 
 def with_scipy(picture, template, kind):
@@ -62,9 +52,8 @@ def memory():
         for kind, picture in ("grey", grey), ("RGB", np.dstack([grey] * 3)):
             source = Path(folder, "in.tif")
             Image.fromarray(picture).save(source)
-            command = [sys.executable, "-c", PEAK, "image", "impulse", source, source]
-            output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-            print(f"synloom image impulse, 6000×4000 {kind}: {output.splitlines()[-1]}")
+            seconds, peak = command_line("image", "impulse", source, source)
+            print(f"synloom image impulse, 6000×4000 {kind}: {peak:.0f} MB, {seconds:.1f} s")
 
 
 if __name__ == "__main__":

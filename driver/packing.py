@@ -29,27 +29,30 @@ def pack(fields: Sequence[Field], records: Records, size: int | None = None) -> 
     for field in fields:
         for column in records[field.name].reshape(count, field.count or 1).T:
             word, shift = divmod(offset, 64)
-            value = column.astype(np.uint64) & (1 << field.width) - 1
-            words[word] |= value << shift
+            value = column.astype(np.uint64)
+            value &= (1 << field.width) - 1
             if shift + field.width > 64:
                 words[word + 1] |= value >> 64 - shift
+            value <<= shift
+            words[word] |= value
             offset += field.width
     return np.ascontiguousarray(np.ascontiguousarray(words.T).view(np.uint8)[:, :size])
 
 
 def unpack(fields: Sequence[Field], rows: Array) -> Records:
     """The inverse of ``pack``."""
-    padded = np.pad(rows, [(0, 0), (0, -rows.shape[1] % 8)])
-    words = np.ascontiguousarray(np.ascontiguousarray(padded).view("<u8").T)
+    if rows.shape[1] % 8:
+        rows = np.pad(rows, [(0, 0), (0, -rows.shape[1] % 8)])
+    words = np.ascontiguousarray(np.ascontiguousarray(rows).view("<u8").T)
     records, offset = {}, 0
     for field in fields:
         values = np.empty((field.count or 1, len(rows)), field.dtype)
         for column in values:
             word, shift = divmod(offset, 64)
-            value = words[word] >> shift
-            if shift + field.width > 64:
-                value |= words[word + 1] << 64 - shift
-            top = value << 64 - field.width
+            if (beyond := shift + field.width - 64) > 0:
+                top = words[word] >> beyond | words[word + 1] << 64 - beyond
+            else:
+                top = words[word] << -beyond
             column[:] = (top.view(np.int64) if field.signed else top) >> 64 - field.width
             offset += field.width
         records[field.name] = np.ascontiguousarray(values.T) if field.count else values[0]

@@ -70,8 +70,7 @@ class CompiledDriver(SimulatedDriver):
         if status == WITHDRAWN:
             raise GatewareError("the gateware changed or withdrew an offer before it was taken")
         rows = np.frombuffer(self._fetch(library.results), np.uint8)
-        rows = rows.reshape(-1, 4 * -(-layout.result_bytes // 4))
-        return rows[:, : layout.result_bytes], self._fetch(library.readback)
+        return rows.reshape(-1, 4 * -(-layout.result_bytes // 4)), self._fetch(library.readback)
 
     def _fetch(self, function: Any) -> bytes:
         address = c_void_p()

@@ -38,7 +38,7 @@ class SimulatedDriver(Driver):
     def exchange(self, samples: Array, control: Array) -> tuple[Array, bytes]:
         """Send rows of ``beat_bytes`` bytes, then control payloads, taking all that comes back.
 
-        Gives the results, as rows of bytes, and the read-back bytes.
+        Gives the results, as rows of bytes that may be padded, and the read-back bytes.
         """
 
     def write_space(self, space: int, data: bytes) -> None:
@@ -56,10 +56,11 @@ class SimulatedDriver(Driver):
         chunk = max(1, CHUNK_ELEMENTS // sum(field.count or 1 for field in sample.fields))
         results = []
         for start in range(0, len(order), chunk):
-            part = order[start : start + chunk]
-            rows = pack(sample.beat, beats(sample, take(samples, part)), self.beat_bytes)
+            span = slice(start, start + chunk)
+            part = take(samples, span if shuffle is None else order[span])
+            rows = pack(sample.beat, beats(sample, part), self.beat_bytes)
             results.append(self.exchange(rows, operations(Op.READ, b""))[0])
-            advance(len(part))
+            advance(record_count(part))
         results.append(self._control(0, operations(Op.READ, b""))[0])
         return np.concatenate(results)
 

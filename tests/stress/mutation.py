@@ -3,7 +3,10 @@
 import argparse
 import os
 import re
+import signal
+import time
 from contextlib import closing
+from dataclasses import replace
 
 from amaranth import Instance, Signal
 
@@ -64,14 +67,25 @@ def with_faults(design, count, seed):
     return faults, verilator.compile_library(sources, script, "shell_loop.cc", verilog=SWITCH)
 
 
-def survives(design, library, number):
-    """Whether fault ``number`` passes the bench of the test suite; number 0 is no fault."""
+def endless(*details):
+    raise GatewareError("the gateware gives results without end")
+
+
+def survives(design, library, number, seconds=0):
+    """Whether fault ``number`` passes the test suite's bench, within so much CPU time if any is
+    given. Number 0 is no fault."""
+    signal.signal(signal.SIGVTALRM, endless)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
     os.environ["SYNLOOM_MUTANT"] = str(number)
+    # A perturb trial may rightly be silent for 10⁹ cycles, but none of the bench's is.
+    layout = replace(design.layout, patience=min(design.layout.patience, 1 << 21))
     try:
-        with closing(CompiledDriver(design.layout, library, stall_seed=1)) as driver:
+        with closing(CompiledDriver(layout, library, stall_seed=1)) as driver:
             whole_bench(design, driver)
     except (DifferenceError, GatewareError):
         return False
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     return True
 
 
@@ -91,11 +105,12 @@ def main():
     for name in arguments.designs:
         design = DESIGNS[name]
         faults, library = with_faults(design, arguments.faults, arguments.seed)
+        start = time.process_time()
         if not survives(design, library, 0):
             raise SystemExit(f"{name} fails its bench with no fault")
-        killed = 0
+        killed, limit = 0, 4 * (time.process_time() - start)
         for number, fault in enumerate(faults, 1):
-            if survives(design, library, number):
+            if survives(design, library, number, limit):
                 print(f"{name}: fault {number} survives: {described(fault)}", flush=True)
             else:
                 killed += 1

@@ -5,14 +5,17 @@ from collections import Counter
 import numpy as np
 
 from synloom.sim_models.pulse import formats as f
+from synloom.sim_models.randomness import draw
 
 from .values import any_counters, any_samples, any_values
 
 
-def scramble(random, session):
+def scramble(random, session, addresses):
     session.configure(**{x.name: any_values(random, x, x.count) for x in session.layout.settings})
     gain = random.integers(1 << 15) >> random.integers(6)
-    session.configure(stuck=random.choice([0, 9000, random.integers(1 << 16)]), gain=gain)
+    # Often, one device is only just stuck or only just free.
+    own = draw(session.settings["device_key"], int(random.choice(addresses))) >> 32 - f.STUCK_BITS
+    session.configure(stuck=random.choice([0, 9000, own, own + 1]), gain=gain)
     steps = random.integers(-(1 << 15), 1 << 15, (2, f.BINS, f.QUANTILES)) >> random.integers(7)
     session.write("steps", np.abs(steps) // 2 if random.random() < 0.6 else steps)
     return any_counters(random, session)
@@ -22,16 +25,16 @@ def network(session, design, random, rounds):
     """Gives the events that were counted."""
     shape, events = design.shape, Counter()
     for n in range(rounds):
-        events.subtract(scramble(random, session))
+        events.subtract(scramble(random, session, shape.addresses().ravel()))
         session.configure(
             rule=n % 4,
             refresh=n // 4 % 2,
             trace=n // 8 % 2,
-            learn=n % 7 != 6,
+            learn=n % 7 != 3,
             revive=random.integers(2),
             last_slot=31 if n == 5 else random.integers(3),
-            refill_cap=random.integers(20),
-            adc_mask=(1 << random.integers(13)) - 1,
+            refill_cap=random.integers(20) if n % 16 != 6 else 2**f.REFILL_BITS - 1,
+            adc_mask=(1 << random.integers(16)) - 1,
             adc_limit=(1 << random.integers(12, 16)) - 1,
         )
         if n % 3:  # Scores in their working range, so that errors of every size occur.
@@ -40,6 +43,12 @@ def network(session, design, random, rounds):
             session.configure(noise=random.integers(99, size=depth), margin=random.integers(9000))
             session.configure(line_rate=[5000] * depth, column_rate=[9000] * depth)
         codes = random.integers(0, f.TOP + 1, (shape.pairs, 2))
+        if n % 6 == 3:  # Sums so small that their lowest bits reach the scores.
+            codes = codes[:, :1] ^ random.integers(8, size=codes.shape)
+            session.configure(shift=random.integers(3, size=len(shape.layers)), adc_mask=0)
+        if n % 16 == 6:  # Steps so small that a refill takes hundreds of pulses.
+            session.write("steps", random.integers(1 << 12, size=(2, f.BINS, f.QUANTILES)))
+            session.configure(gain=random.integers(30, 200), spread=0)
         session.write("conductances", codes if n % 5 else (codes > 4000 * (n % 10 > 0)) * f.TOP)
         session.process(any_samples(random, session.layout, shape.labels))
         events.update(session.state().counters)
@@ -50,7 +59,7 @@ def timing(session, design, random, rounds):
     inputs, events = design.shape.inputs, Counter()
     for n in range(rounds):
         density = (0.2, 0.02, 1, 0.01, 0.1, 0)[n % 6]
-        events.subtract(scramble(random, session))
+        events.subtract(scramble(random, session, inputs))
         session.write("window", random.integers(0, 4, (2, 128)))
         session.write("ages", random.integers(0, 128, inputs))
         session.write("conductances", random.integers(0, f.TOP + 1, inputs))

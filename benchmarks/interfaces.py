@@ -1,0 +1,154 @@
+"""Time each engine through every interface, on inputs that nothing was tuned on.
+
+    python benchmarks/interfaces.py [ENGINE...] [--aihwkit PYTHON] > interfaces.json
+
+Each figure is CPU time on one thread, once everything is compiled.
+"""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from cellular_speed import with_scipy
+from children import command_line
+from pulse_speed import peer
+from workloads import WORKLOADS
+
+import synloom
+from synloom.boards.fitting import fit
+from synloom.boards.table import find_board
+from synloom.host.api import load_job
+from synloom.host.engines.cellular.programs import Conditions, load_program
+from synloom.host.runner import run_job
+from synloom.host.targets import open_target
+from synloom.testbench.virtual_board import VirtualBoard
+
+SCALES = 0.1, 1, 10
+SIMULATED_SCALES = {"rtl": (0.01, 0.1), "serial": (0.002,)}
+"""A simulation runs some thousand times slower than a board."""
+
+
+def seconds(function, *arguments, **options):
+    start = time.process_time()
+    result = function(*arguments, **options)
+    return time.process_time() - start, result
+
+
+class Stopwatch:
+    """Adds up the time spent inside a function."""
+
+    def __init__(self, function):
+        self.function, self.seconds = function, 0
+
+    def __call__(self, *arguments):
+        spent, result = seconds(self.function, *arguments)
+        self.seconds += spent
+        return result
+
+
+def experiment_file(engine, load, folder):
+    keys = {"engine": engine, "data.source": str(load.file)} | load.keys
+    (folder / "job.toml").write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in keys.items()))
+    return folder / "job.toml"
+
+
+def golden(engine, load, folder):
+    """``model`` is the job's own work, on data that is already loaded and scaled."""
+    experiment = {"engine": engine}
+    job = load_job(experiment, load.data, load.keys)
+    figures = {"model": seconds(run_job, job, open_target(job, "golden"))[0]}
+    figures["api"] = seconds(synloom.run, experiment, load.data, overrides=load.keys)[0]
+    if load.estimator is not None:
+        x, y, tested, _ = load.data
+        figures["estimator"] = seconds(load.estimator.fit, x.reshape(len(x), -1), y)[0]
+        figures["estimator"] += seconds(load.estimator.predict, tested.reshape(len(tested), -1))[0]
+    figures["cli"], figures["cli_megabytes"] = command_line(
+        "run", experiment_file(engine, load, folder)
+    )
+    return figures
+
+
+def rtl(engine, load, folder):
+    """``driver_share`` is the time outside the compiled loop, over that inside it."""
+    job = load_job({"engine": engine}, load.data, load.keys)
+    with closing(open_target(job, "rtl")) as machine:
+        machine._run = loop = Stopwatch(machine._run)
+        spent, result = seconds(run_job, job, machine)
+    timed = ("train", "test")
+    cycles = sum(result.figures.get(f"{phase}_cycles", 0) for phase in timed)
+    return {"rtl": spent, "cycles": cycles, "driver_share": spent / loop.seconds - 1}
+
+
+def serial(engine, load, folder):
+    """The host's own time with a simulated ULX3S, beside that of its bytes on a 3 Mbaud line.
+
+    A host that takes less than the line keeps a real board's link full.
+    """
+    job, board = load_job({"engine": engine}, load.data, load.keys), find_board("ulx3s-85f")
+    design = job.design()
+    with closing(VirtualBoard.of(fit(design, board, clock_mhz=25))) as virtual:
+        step, virtual.noise = virtual.step, ByteCount()
+        # A USB bridge hands over what it has about every millisecond.
+        virtual.step = simulator = Stopwatch(lambda: step(25_000))
+        spent = seconds(run_job, job, virtual.driver(design))[0]
+    return {"host": spent - simulator.seconds, "line": virtual.noise.total / 300_000}
+
+
+class ByteCount:
+    total = 0
+
+    def __call__(self, data):
+        self.total += len(data)
+        return data
+
+
+def baseline(engine, load, aihwkit):
+    """The usual job in a peer: seconds for the same samples or pixels."""
+    if engine == "cellular":
+        (template,) = load_program("smooth", Conditions()).template
+        theirs = seconds(with_scipy, load.data, template, float)[0]
+        return {"smooth_scipy": theirs, "smooth": seconds(synloom.image, "smooth", load.data)[0]}
+    if engine == "pulse" and aihwkit:
+        job = load_job({"engine": engine}, load.data, load.keys)
+        theirs = peer(aihwkit, job)
+        ours = run_job(job, open_target(job, "golden"))
+        return {
+            "aihwkit": load.work / theirs["samples_per_second"],
+            "aihwkit_accuracy": theirs["accuracy"],
+            "training": ours["train_seconds"],
+            "accuracy": ours.accuracy,
+        }
+    return {}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("engines", nargs="*", default=WORKLOADS)
+    parser.add_argument("--aihwkit", metavar="PYTHON", help="an interpreter that can import it")
+    arguments = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    records = []
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for engine in arguments.engines:
+            golden(engine, WORKLOADS[engine](0.01, folder), folder)
+            plan = [(golden, scale) for scale in SCALES]
+            plan += [(f, scale) for f in (rtl, serial) for scale in SIMULATED_SCALES[f.__name__]]
+            for measure, scale in plan:
+                load = WORKLOADS[engine](scale, folder)
+                figures = measure(engine, load, folder)
+                if scale == 1:
+                    figures |= baseline(engine, load, arguments.aihwkit)
+                rounded = {name: float(f"{value:.3g}") for name, value in figures.items()}
+                records.append({"engine": engine, "scale": scale, "work": load.work} | rounded)
+                print(records[-1], file=sys.stderr)
+    print(json.dumps(records, indent=1))
+
+
+if __name__ == "__main__":
+    main()
