@@ -9,11 +9,11 @@ from amaranth import Module, Signal, Value
 from amaranth.lib import stream, wiring
 
 from ...sim_models.cellular.shape import BAND_SHIFT, CELL, FRACTION_BITS, ROW_BITS, CellularShape
-from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Field, bits_for
 from ..blocks.pipeline import Pipeline, fired
+from ..blocks.queue import Queue
 from ..core import Core
-from ..design import Design
+from ..design import Design, check_build
 from ..layout import Layout, SampleFormat, struct
 from ..resources import Resources
 from .encoder import ThermometerEncoder
@@ -24,6 +24,9 @@ from .window import Window
 
 MOST_STAGES = 10
 """Enough for ``impulse`` in one pass: a flag, a first guess and eight steps."""
+
+LUTS_A_SYNAPSE, MULTIPLIERS = 500, 4
+"""What a stage takes: LUTs for each of its synapses, and multipliers for the cell's update."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,7 @@ class CellularBuild:
     soft_products: bool = False
 
     def __post_init__(self) -> None:
-        for name, low, high in ("stages", 1, 64), ("line", 8, 16_384):
-            if not low <= (value := getattr(self, name)) <= high:
-                raise SynloomError(f"build.{name} = {value}: use {low} to {high}")
+        check_build(self, stages=(1, 64), line=(8, 16_384))
 
 
 @dataclass(frozen=True)
@@ -59,15 +60,19 @@ class CellularDesign(Design):
         line = 2048 - IN_FLIGHT
         if resources is None:
             return CellularBuild(2, line)  # a longer chain simulates no faster, and compiles slowly
-        multipliers = shape.taps + 4
         if resources.luts < 10_000:
             spiking = shape.length <= 32
-            soft = resources.dsps < multipliers and not spiking
-            return CellularBuild(1, 512 // shape.radius - IN_FLIGHT, spiking, soft)
+            return CellularBuild(1, 512 // shape.radius - IN_FLIGHT, spiking, not spiking)
         blocks = resources.blocks_for(struct(CELL).size, cells_waiting(shape, line))
         blocks += resources.blocks_for(2 * shape.radius * shape.level_bits, line)
-        stages = min(MOST_STAGES, resources.dsps // multipliers, resources.ram_blocks // blocks - 1)
-        return CellularBuild(max(stages, 1), line, soft_products=resources.dsps < multipliers)
+        # With most of the multipliers in use, some lie across the die from their stage, and a
+        # product takes 15 ns. So the synapses are made of adders, in up to 60% of the LUTs.
+        room = (
+            resources.luts * 3 // 5 // (LUTS_A_SYNAPSE * shape.taps),
+            resources.dsps // MULTIPLIERS,
+        )
+        stages = min(MOST_STAGES, *room, resources.ram_blocks // blocks - 1)
+        return CellularBuild(max(stages, 1), line, soft_products=True)
 
     def clock_mhz(self, resources: Resources) -> float:
         return min(resources.clock_mhz, 24) if resources.family == "ice40" else resources.clock_mhz
@@ -108,7 +113,7 @@ class CellularDesign(Design):
         if build.spiking:
             return Stage(shape, build.line, SpikingSynapse(shape.length, shape.taps, encoders=True))
         synapses = CountingSynapse(shape.length, shape.taps, soft=build.soft_products)
-        return Stage(shape, build.line, synapses)
+        return Stage(shape, build.line, synapses, buffered=build.stages > 1)
 
     def blocks(self) -> dict[str, Callable[[], wiring.Component]]:
         shape = self.shape
@@ -144,6 +149,10 @@ class CellularEngine(Core):
                 own = Value.cast(settings[field.name]).word_select(k, field.bits)
                 m.d.comb += Value.cast(stage.instruction[field.name]).eq(own)
             source = stage.o
+        if stage.buffered:
+            m.submodules.leaving = leaving = Queue(struct(CELL))
+            wiring.connect(m, source, leaving.i)
+            source = leaving.o
         wiring.connect(m, source, wiring.flipped(self.results))
 
         most = (design.build.stages + 1) * 2 * cells_waiting(design.shape, design.build.line)

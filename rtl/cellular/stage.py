@@ -18,11 +18,11 @@ from ...sim_models.cellular.shape import (
     CellularShape,
     Op,
 )
-from ..blocks.pipeline import Pipeline, fired
+from ..blocks.pipeline import Pipeline, delayed, fired
 from ..blocks.queue import Queue
 from ..layout import struct
 from .encoder import level
-from .synapse import CountingSynapse, SpikingSynapse, negated, registered
+from .synapse import CountingSynapse, SpikingSynapse, negated
 from .window import Window
 
 IN_FLIGHT = 32
@@ -62,7 +62,8 @@ class Stage(wiring.Component):
     """Carries out one instruction on every cell of a frame, ``radius`` lines behind its input.
 
     Only the cells' thermometer levels go through the window. The cells themselves wait in a
-    queue, so one that does not change comes out bit for bit.
+    queue, so one that does not change comes out bit for bit. If ``buffered``, the wires from that
+    queue and from the settings get registers, which a chain that spans the die needs.
 
     Members
     -------
@@ -80,9 +81,13 @@ class Stage(wiring.Component):
     o: Any
 
     def __init__(
-        self, shape: CellularShape, line: int, synapses: SpikingSynapse | CountingSynapse
+        self,
+        shape: CellularShape,
+        line: int,
+        synapses: SpikingSynapse | CountingSynapse,
+        buffered: bool = False,
     ) -> None:
-        self.shape, self.line, self.synapses = shape, line, synapses
+        self.shape, self.line, self.synapses, self.buffered = shape, line, synapses, buffered
         super().__init__(
             {
                 "instruction": In(struct(shape.instruction)),
@@ -113,7 +118,12 @@ class Stage(wiring.Component):
         m.d.comb += levels.i.payload.eq(level(entry["unipolar"], shape.length))
 
         self._signals(m, window.o)
-        self._update(m, sums.o, cells.o)
+        waiting = cells.o
+        if self.buffered:
+            m.submodules.waiting = nearby = Queue(struct(CELL))
+            wiring.connect(m, cells.o, nearby.i)
+            waiting = nearby.o
+        self._update(m, sums.o, waiting)
         return m
 
     def _signals(self, m: Module, squares: Any) -> None:
@@ -122,12 +132,12 @@ class Stage(wiring.Component):
         square = squares.payload
         reference = Mux(instruction.relative, square[self.shape.taps // 2] << 1, length)
         pipeline = Pipeline(m, squares)
-        offsets = registered(pipeline, [((k << 1) - reference)[: bits + 2] for k in square])
+        offsets = pipeline.registered([((k << 1) - reference)[: bits + 2] for k in square])
         sizes = [Cat(negated(d, d[-1], bits + 1), d[-1]) for d in offsets]
-        sizes = registered(pipeline, sizes)
+        sizes = pipeline.registered(sizes)
         limit = instruction.limit
         limited = [Cat(Mux(s[:-1] > limit, limit, s[:bits]), s[-1]) for s in sizes]
-        limited = registered(pipeline, limited)
+        limited = pipeline.registered(limited)
         pipeline.finish(self.synapses.i)
 
         for k, (lane, signal) in enumerate(zip(self.synapses.i.payload, limited, strict=True)):
@@ -155,17 +165,18 @@ class Stage(wiring.Component):
         old = cell if one_by_one else pipeline
 
         gap = Mux(instruction.driven, cell.z, 0) - cell.x
-        total, gap = registered(pipeline, [sums.payload, gap])
-        products = [part * instruction.gain for part in _halves(total)]
-        products += [part * instruction.rate for part in _halves(gap)]
-        a, b, c, d = registered(pipeline, products)
+        total, gap = pipeline.registered([sums.payload, gap])
+        gain, rate = (delayed(m, instruction[n], int(self.buffered)) for n in ("gain", "rate"))
+        products = [part * gain for part in _halves(total)]
+        products += [part * rate for part in _halves(gap)]
+        a, b, c, d = pipeline.registered(products)
         terms = [
             (a + (b << MULTIPLIER_BITS)).shift_right(self.shape.gain_shift),
             (c + (d << MULTIPLIER_BITS)).shift_right(RATE_BITS),
             Mux(op == Op.STEP, old["x"], 0) + instruction.bias,
         ]
-        a, b, c = registered(pipeline, terms)
-        (v,) = registered(pipeline, [a + b + c])
+        a, b, c = pipeline.registered(terms)
+        (v,) = pipeline.registered([a + b + c])
 
         if one_by_one:
             m.d.comb += cells.ready.eq(pipeline.valid & pipeline.advance)

@@ -37,20 +37,11 @@ def _ports(length: int, count: int, magnitude_bits: int) -> dict[str, Any]:
     }
 
 
-def registered(pipeline: Pipeline, values: list[Any]) -> list[Any]:
-    """End a stage with ``values``, which are not carried any further."""
-    names = [f"term{n}" for n in range(len(values))]
-    pipeline.stage(**dict(zip(names, values, strict=True)))
-    values = [pipeline[name] for name in names]
-    pipeline.drop(*names)
-    return values
-
-
 def _sums(pipeline: Pipeline, rows: list[list[Any]], fan_in: int = TERMS_A_STAGE) -> list[Any]:
     """The sum of each row of terms, over as many stages as that takes."""
     while len(rows[0]) > 1:
         starts = range(0, len(rows[0]), fan_in)
-        flat = registered(pipeline, [tree_sum(r[n : n + fan_in]) for r in rows for n in starts])
+        flat = pipeline.registered([tree_sum(r[n : n + fan_in]) for r in rows for n in starts])
         rows = [flat[n : n + len(starts)] for n in range(0, len(flat), len(starts))]
     return [row[0] for row in rows]
 
@@ -129,12 +120,12 @@ class SpikingSynapse(wiring.Component):
         pipeline = Pipeline(m, spiking, last=last, **signs)
         starts = range(0, length, POPCOUNT_BITS)
         parts = [popcount(row[n : n + POPCOUNT_BITS]) for row in spikes for n in starts]
-        parts = registered(pipeline, parts)
+        parts = pipeline.registered(parts)
         rows = [parts[n : n + len(starts)] for n in range(0, len(parts), len(starts))]
         counts = [count[: length.bit_length()] for count in _sums(pipeline, rows, 4)]
         charges = [_signed(c, pipeline[name]) for c, name in zip(counts, signs, strict=True)]
         pipeline.drop(*signs)
-        (charge,) = _sums(pipeline, [registered(pipeline, charges)])
+        (charge,) = _sums(pipeline, [pipeline.registered(charges)])
 
         # The write step arrives here as the cycle that offers the sum, and clears it.
         integrator = self.o.payload
@@ -152,7 +143,7 @@ class SpikingSynapse(wiring.Component):
 class CountingSynapse(wiring.Component):
     """Gives the spiking synapse's sum from the counts of ones, for new operands every cycle.
 
-    With ``soft`` the products are made of adders, for parts that have too few multipliers.
+    With ``soft`` the products are made of adders, which spares the multipliers.
 
     Members
     -------
@@ -182,15 +173,14 @@ class CountingSynapse(wiring.Component):
             negative = Mux(lane.write, lane.weight_negative, stored_negative) ^ lane.signal_negative
             values.append(_signed(lane.signal, negative))
             weights.append(weight)
-        signals = registered(pipeline, values)
-        products = [self._product(*pair) for pair in zip(signals, weights, strict=True)]
-        (total,) = _sums(pipeline, [registered(pipeline, products)])
+        pairs = zip(pipeline.registered(values), weights, strict=True)
+        products = [_from_adders(a, b) if self.soft else a * b for a, b in pairs]
+        (total,) = _sums(pipeline, [pipeline.registered(products)])
         pipeline.finish(self.o)
         m.d.comb += self.o.payload.eq(total)
         return m
 
-    def _product(self, signal: Any, weight: Any) -> Any:
-        if not self.soft:
-            return signal * weight
-        rows = [Mux(bit, signal, 0) << n for n, bit in enumerate(weight)]
-        return tree_sum(rows)[: len(signal) + len(weight)].as_signed()
+
+def _from_adders(signal: Any, weight: Any) -> Any:
+    rows = [Mux(bit, signal, 0) << n for n, bit in enumerate(weight)]
+    return tree_sum(rows)[: len(signal) + len(weight)].as_signed()
