@@ -11,6 +11,7 @@ from ..rtl.link.protocol import PAYLOAD_SHARE
 from ..sim_models.fixed import Array
 from ..sim_models.model import Records
 from ..testbench.compiled import CompiledDriver
+from .classifier import ClassifierJob
 from .experiment import load_experiment
 from .job import Job, Row
 from .runner import run_job
@@ -31,7 +32,7 @@ class _Metered(CompiledDriver):
         results, sample = super().stream(samples, shuffle, advance), self.layout.sample
         self.samples += record_count(samples)
         self.sent += len(encode(sample, samples, worth_coding(sample, samples))[0])
-        self.returned += results.size
+        self.returned += len(results) * self.layout.result_bytes
         return results
 
 
@@ -47,10 +48,9 @@ def measure_rates(job: Job, fitting: Fitting) -> Row:
         for phase in ("train", "test")
         if figures.get(f"{phase}_cycles")
     }
-    log.info(
-        "Rates are from a run's first %s samples; a rule that writes only on errors gets faster",
-        f"{machine.samples:,}",
-    )
+    log.info("Rates are from a brief run of %s samples", f"{machine.samples:,}")
+    if isinstance(job, ClassifierJob):
+        log.info("A rule that writes only on errors gets faster as it learns")
     line = fitting.link.baud / 10 * PAYLOAD_SHARE
     return {
         "core_rate": core,

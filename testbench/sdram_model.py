@@ -1,7 +1,8 @@
 """A model of a 32 MB, 16-bit SDRAM that reports any broken rule.
 
 It is gateware, so that the compiled simulator and cocotb run the same model. The limits
-cover the chips fitted to ULX3S boards: MT48LC16M16, AS4C16M16, AS4C32M16 and IS42S16160.
+are at least those of Table 16 in the AS4C32M16SB-7's data sheet, and of LiteDRAM's tables for the
+other chips fitted to ULX3S boards: MT48LC16M16, AS4C16M16 and IS42S16160.
 """
 
 import enum

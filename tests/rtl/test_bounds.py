@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Proofs that no accumulator overflows and no conductance wraps. Each fails on a planted fault."""
 
 import re
