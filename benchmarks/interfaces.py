@@ -61,12 +61,22 @@ def golden(engine, load, folder):
     """``model`` is the job's own work, on data that is already loaded and scaled."""
     experiment = {"engine": engine}
     job = load_job(experiment, load.data, load.keys)
-    figures = {"model": seconds(run_job, job, open_target(job, "golden"))[0]}
-    figures["api"] = seconds(synloom.run, experiment, load.data, overrides=load.keys)[0]
+    ways = {
+        "model": lambda: run_job(job, open_target(job, "golden")),
+        "api": lambda: synloom.run(experiment, load.data, overrides=load.keys),
+    }
     if load.estimator is not None:
-        x, y, tested, _ = load.data
-        figures["estimator"] = seconds(load.estimator.fit, x.reshape(len(x), -1), y)[0]
-        figures["estimator"] += seconds(load.estimator.predict, tested.reshape(len(tested), -1))[0]
+        x, y, tested = (a.reshape(len(a), -1) if a.ndim > 1 else a for a in load.data[:3])
+        ways["estimator"] = lambda: load.estimator.fit(x, y).predict(tested)
+    figures = {}
+    for name, way in ways.items():
+        # The quickest of as many runs as fit in two seconds.
+        times = [seconds(way)[0]]
+        while sum(times) < 2:
+            for cached in "training_set", "test_inputs":
+                vars(job).pop(cached, None)
+            times.append(seconds(way)[0])
+        figures[name] = min(times)
     figures["cli"], figures["cli_megabytes"] = command_line(
         "run", experiment_file(engine, load, folder)
     )
@@ -92,10 +102,11 @@ def serial(engine, load, folder):
     job, board = load_job({"engine": engine}, load.data, load.keys), find_board("ulx3s-85f")
     design = job.design()
     with closing(VirtualBoard.of(fit(design, board, clock_mhz=25))) as virtual:
-        step, virtual.noise = virtual.step, ByteCount()
+        machine, step = virtual.driver(design), virtual.step
+        virtual.noise = ByteCount()
         # A USB bridge hands over what it has about every millisecond.
         virtual.step = simulator = Stopwatch(lambda: step(25_000))
-        spent = seconds(run_job, job, virtual.driver(design))[0]
+        spent = seconds(run_job, job, machine)[0]
     return {"host": spent - simulator.seconds, "line": virtual.noise.total / 300_000}
 
 

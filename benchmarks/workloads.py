@@ -41,13 +41,16 @@ def fashion(scale):
 
 
 def binary(scale, folder):
-    arrays, keys = fashion(scale), {"training.epochs": 1}
-    estimator = synloom.BinaryClassifier(epochs=1, picture=(26, 26))
+    # Left to itself it may choose a dearer coding at one size than at another.
+    arrays, keys = fashion(scale), {"training.epochs": 1, "inputs.coding": "fixed"}
+    estimator = synloom.BinaryClassifier(picture=(26, 26), overrides=keys)
     return Workload(keys, len(arrays[0]), *saved(arrays, folder), estimator)
 
 
 def pulse(scale, folder):
-    arrays = fashion(scale)
+    """As a table, which is all that the estimator can know of it."""
+    x, y, tested, answers = fashion(scale)
+    arrays = x.reshape(len(x), -1), y, tested.reshape(len(tested), -1), answers
     keys = {"training.epochs": 1, "network.hidden": [64], "device.source": "epiram"}
     estimator = synloom.PulseClassifier(64, epochs=1, device="epiram")
     return Workload(keys, len(arrays[0]), *saved(arrays, folder), estimator)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike
 
 from ...sim_models.errors import SynloomError
@@ -12,6 +13,14 @@ from ...sim_models.randomness import draws
 
 MAX_CLASSES = 256
 MAX_VALUES = 1 << 30
+
+
+@njit(cache=True)
+def _scale(rows: Array, low: Array, gain: Array, scaled: Array) -> None:
+    for row in range(len(rows)):
+        for column in range(len(low)):
+            level = (rows[row, column] - low[column]) * gain[column] + 0.5
+            scaled[row, column] = np.int32(min(max(level, 0.0), 255.0))
 
 
 @dataclass(frozen=True)
@@ -26,9 +35,10 @@ class Scaling:
             return np.ascontiguousarray(rows)
         gain = 255 / np.where(self.high > self.low, self.high - self.low, np.inf)
         scaled = np.empty(rows.shape, np.uint8)
-        for start in range(0, len(rows), 4096):
-            part = slice(start, start + 4096)
-            scaled[part] = np.clip((rows[part] - self.low) * gain + 0.5, 0, 255)
+        kind = np.uint8 if rows.dtype == np.uint8 else np.float64
+        for start in range(0, len(rows), 256):
+            part = slice(start, start + 256)
+            _scale(np.array(rows[part], kind, order="C"), self.low, gain, scaled[part])
         return scaled
 
     @classmethod

@@ -1,4 +1,3 @@
-
 import pytest
 
 from synloom.boards.fitting import fit
