@@ -2,7 +2,7 @@
 
     python benchmarks/builds.py [PRESET...] > builds.json
 
-A first run routes for about an hour; later ones come from the cache.
+A first run routes for about two hours; later ones come from the cache.
 """
 
 import json
@@ -17,7 +17,10 @@ BOARDS = {
     "xor": ["icebreaker", *LARGE],
     "denoise": LARGE,
     "mnist-binary-small": ["icebreaker"],
-    "mnist-binary-large": [],  # stores more bits than any board of the table
+    # These need more memory than any board of the table has.
+    "mnist-binary-large": [],
+    "mnist-binary-3": [],
+    "fashion-binary": [],
 }
 
 
