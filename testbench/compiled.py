@@ -35,7 +35,7 @@ class CompiledDriver(SimulatedDriver):
         self._library = library
         library.create.restype = c_void_p
         library.results.restype = library.readback.restype = c_size_t
-        buffer = [c_void_p, c_size_t]
+        buffer = c_void_p, c_size_t
         library.exchange.argtypes = [c_void_p, *buffer, *buffer, c_uint64, c_uint64]
         self._bench = c_void_p(library.create(os.fsencode(vcd or ""), stall_seed))
 
