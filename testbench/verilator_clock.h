@@ -10,8 +10,13 @@
 #define STREAM_IN(stream, member) top.stream##___05F##member
 #define STREAM_OUT STREAM_IN
 
+// By default a context starts a thread for every core, though the design uses none of them.
+struct OneThread : VerilatedContext {
+    OneThread() { threads(1); }
+};
+
 struct Clocked {
-    VerilatedContext context;
+    OneThread context;
     Vtop top{&context};
     uint64_t cycles = 0;
 #ifdef WAVES
