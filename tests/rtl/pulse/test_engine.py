@@ -15,6 +15,7 @@ from synloom.testbench.twin import DifferenceError
 
 DESIGNS = {
     "one input, serial": (PulseShape((1, 3, 2)), PulseBuild(1, False)),
+    "deep, ragged groups": (PulseShape((7, 8, 4, 5)), PulseBuild(3, True)),
     "planes, no bias": (PulseShape((9, 12), False, 3), PulseBuild(11, True)),
 }
 
