@@ -88,7 +88,7 @@ def test_help_imports_nothing_heavy():
 
 
 def test_the_protocol_page_shows_the_present_layouts():
-    script = runpy.run_path(ROOT / "scripts/protocol_tables.py")
+    script = runpy.run_path(str(ROOT / "scripts/protocol_tables.py"))
     assert script["regenerated"]() == script["PAGE"].read_text("utf-8")
 
 
