@@ -1,13 +1,12 @@
 """Time each engine through every interface, on inputs that nothing was tuned on.
 
-    python benchmarks/interfaces.py [ENGINE...] [--aihwkit PYTHON] > interfaces.json
+    OMP_NUM_THREADS=1 python benchmarks/interfaces.py [ENGINE...] [--aihwkit PYTHON]
 
-Each figure is CPU time on one thread, once everything is compiled.
+It prints JSON. Each figure is CPU time, once everything is compiled.
 """
 
 import argparse
 import json
-import os
 import sys
 import tempfile
 import time
@@ -142,7 +141,6 @@ def main():
     parser.add_argument("engines", nargs="*", default=WORKLOADS)
     parser.add_argument("--aihwkit", metavar="PYTHON", help="an interpreter that can import it")
     arguments = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     records = []
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
