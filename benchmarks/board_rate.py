@@ -22,8 +22,8 @@ from synloom.driver.machine import GoldenMachine, checksum
 from synloom.driver.packing import record_count
 from synloom.driver.wire import encode, worth_coding
 from synloom.host.api import load_job
-from synloom.host.runner import check_job, run_job
-from synloom.host.targets import open_target
+from synloom.host.runs.runner import check_job, run_job
+from synloom.host.runs.targets import open_target
 from synloom.rtl.link.protocol import DIRECTORY_BYTES, MIN_CLOCKS_PER_BIT, PAYLOAD_SHARE
 from synloom.testbench.serve import serve
 from synloom.testbench.virtual_board import VirtualBoard

@@ -9,7 +9,7 @@ import json
 import subprocess
 import sys
 
-from synloom.host.experiment import preset_names
+from synloom.host.engines.loading import preset_names
 
 LARGE = ["ulx3s-85f"]
 BOARDS = {

@@ -23,8 +23,8 @@ from synloom.boards.fitting import fit
 from synloom.boards.table import find_board
 from synloom.host.api import load_job
 from synloom.host.engines.cellular.programs import Conditions, load_program
-from synloom.host.runner import run_job
-from synloom.host.targets import open_target
+from synloom.host.runs.runner import run_job
+from synloom.host.runs.targets import open_target
 from synloom.testbench.virtual_board import VirtualBoard
 
 SCALES = 0.1, 1, 10

@@ -7,8 +7,8 @@ import time
 from contextlib import closing
 
 from synloom.host.api import load_job
-from synloom.host.runner import run_job
-from synloom.host.targets import open_target
+from synloom.host.runs.runner import run_job
+from synloom.host.runs.targets import open_target
 
 TRIALS = {"xor": (20_000, 100), "parity3": (2000, 20), "xor-paper": (200, 1)}
 """For the golden model, and for RTL."""

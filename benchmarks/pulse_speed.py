@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from synloom.host.api import load_job
-from synloom.host.session import Session
-from synloom.host.targets import open_target
+from synloom.host.runs.session import Session
+from synloom.host.runs.targets import open_target
 
 
 def first_epoch(job: Any) -> dict[str, float]:

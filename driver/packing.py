@@ -32,7 +32,7 @@ def pack(fields: Sequence[Field], records: Records, size: int | None = None) -> 
             value = column.astype(np.uint64)
             value &= (1 << field.width) - 1
             if shift + field.width > 64:
-                words[word + 1] |= value >> 64 - shift
+                words[word + 1] |= value >> (64 - shift)
             value <<= shift
             words[word] |= value
             offset += field.width
@@ -50,10 +50,10 @@ def unpack(fields: Sequence[Field], rows: Array) -> Records:
         for column in values:
             word, shift = divmod(offset, 64)
             if (beyond := shift + field.width - 64) > 0:
-                top = words[word] >> beyond | words[word + 1] << 64 - beyond
+                top = words[word] >> beyond | words[word + 1] << (64 - beyond)
             else:
                 top = words[word] << -beyond
-            column[:] = (top.view(np.int64) if field.signed else top) >> 64 - field.width
+            column[:] = (top.view(np.int64) if field.signed else top) >> (64 - field.width)
             offset += field.width
         records[field.name] = np.ascontiguousarray(values.T) if field.count else values[0]
     return records

@@ -4,10 +4,10 @@ import struct
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 
 from ..rtl.layout import SampleFormat, byte_count
 from ..rtl.link.protocol import MAX_ARGUMENT, MODE, Command
+from ..sim_models.compiling import compiled
 from ..sim_models.fixed import Array
 from ..sim_models.model import Records
 from .packing import pack, record_count, take
@@ -57,7 +57,7 @@ def worth_coding(sample: SampleFormat, samples: Records) -> bool:
     return len(encode(sample, trial, True)[0]) < record_count(trial) * plain_bytes(sample)
 
 
-@njit(cache=True)
+@compiled()
 def _skip_zeros(rows: Array, scalar_bytes: int) -> tuple[Array, Array]:
     data = np.empty(2 * rows.size, np.uint8)
     starts = np.zeros(len(rows) + 1, np.int64)

@@ -1,46 +1,26 @@
-"""``synloom.run`` and ``synloom.check``."""
+"""``run``, ``check`` and ``predict``, and the ``load_job`` behind them."""
 
-import json
-import logging
-import shlex
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..driver.machine import Machine, Progress, no_progress
 from ..sim_models.errors import SynloomError
-from .experiment import Source, load_experiment
-from .job import Job
-from .runner import Result, Verdict, check_job, run_job
-from .targets import open_target
+from .data.dataset import Dataset
+from .engines.loading import Source, load_job, rebuilt_job
+from .engines.register import task_of
+from .runs.classifier import Classifying
+from .runs.experiment import VERSION
+from .runs.job import Job
+from .runs.prediction import Prediction, label_samples
+from .runs.runner import Result, Verdict, check_job, run_job
+from .runs.saved import RunFolder, load_run, version_in
+from .runs.targets import open_target
 
-if TYPE_CHECKING:
-    from .studies.saved import RunFolder
-
-
-def load_job(
-    experiment: Source,
-    data: Any = None,
-    overrides: Mapping[str, Any] | None = None,
-    **options: Any,
-) -> Job:
-    """``data`` is a name or a path, as for ``--data``, or the arrays themselves."""
-    if isinstance(data, str | PathLike):
-        options, data = options | {"data": data}, None
-    job = load_experiment(experiment, overrides, **options).job(data)
-    if isinstance(experiment, str | PathLike):
-        words = [str(experiment)]
-        for option, value in options.items():
-            words += [f"--{option}", str(value)] if isinstance(value, str | PathLike | int) else []
-        for key, value in (overrides or {}).items():
-            words += ["--set", f"{key}={json.dumps(value, default=str, ensure_ascii=False)}"]
-        job.arguments = shlex.join(words)
-    for note in job.notes:
-        logging.getLogger("synloom").info("%s", note)
-    return job
+__all__ = ["check", "load_job", "predict", "run"]
 
 
 def run(
@@ -64,7 +44,8 @@ def run(
     ``limit``, ``label`` and ``device``. With ``out``, the run is saved in that folder after
     every stage, and goes on from there if it was cut short.
     """
-    job = load_job(experiment, data, overrides, **options)
+    version = VERSION if out is None or overwrite else version_in(Path(out))
+    job = load_job(experiment, data, overrides, version, **options)
     opener = partial(open_target, job, on, board=board, vcd=vcd, baud=baud)
     if out is not None:
         return _folder(out, job, data, on, board, opener).run(overwrite, progress)
@@ -97,6 +78,30 @@ def check(
         return check_job(job, machine, progress)
 
 
+def predict(
+    run: str | PathLike[str],
+    data: Any,
+    *,
+    on: str = "golden",
+    board: str | None = None,
+    baud: int | None = None,
+    vcd: Path | None = None,
+    progress: Progress = no_progress,
+) -> Prediction:
+    """Label ``data`` with the run saved in the folder ``run``.
+
+    ``data`` is an array of samples, or a table, a picture, a folder of pictures, an IDX, .npy or
+    .npz file, or a data set's name. It is in the units of the training data.
+    """
+    saved = load_run(run)
+    point, job = saved.finished_point(), rebuilt_job(Path(run), saved)
+    trained = getattr(job, "data", None)
+    if not (isinstance(job, Classifying) and isinstance(trained, Dataset)):
+        raise SynloomError(f"{run} holds no classifier: train one on labelled data")
+    opener = partial(open_target, job, on, board=board, vcd=vcd, baud=baud)
+    return label_samples(job, trained, point, data, opener, progress)
+
+
 def _folder(
     out: str | PathLike[str],
     job: Job,
@@ -104,8 +109,7 @@ def _folder(
     on: str,
     board: str | None,
     opener: Callable[[], Machine],
-) -> "RunFolder":
-    from .studies.saved import RunFolder
-
+) -> RunFolder:
+    target = f"{on} ({board})" if board else on
     given = not isinstance(data, str | PathLike | None)
-    return RunFolder(Path(out), job, f"{on} ({board})" if board else on, opener, given)
+    return RunFolder(Path(out), job, task_of(job.experiment).plots, target, opener, given)

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from synloom.host.export import field_table
+from synloom.host.runs.export import field_table
 from synloom.rtl.link import protocol
 
 PAGE = Path(__file__).parent.parent / "docs/protocol.md"

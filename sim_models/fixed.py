@@ -32,7 +32,7 @@ class Field:
 
     @property
     def low(self) -> int:
-        return -(1 << self.width - 1) if self.signed else 0
+        return -(1 << (self.width - 1)) if self.signed else 0
 
     @property
     def high(self) -> int:

@@ -1,6 +1,9 @@
 import ast
+import graphlib
+import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -18,6 +21,8 @@ MAY_IMPORT = {
     "testbench": {"boards", "driver", "rtl", "sim_models"},
     "host": {"testbench", "boards", "driver", "rtl", "sim_models"},
 }
+HOST = ["support", "data", "devices", "runs", "engines", "api", "studies", "cli"]
+"""Each imports only those before it."""
 SOURCES = [path for folder in MAY_IMPORT for path in (ROOT / folder).rglob("*.py")]
 
 
@@ -44,13 +49,41 @@ def test_imports_point_down():
             assert module.split(".")[0] in MAY_IMPORT[layer] | {layer}, (path, module)
 
 
+def home(module, name):
+    """The file that a name is imported from."""
+    base = ROOT / module.replace(".", "/")
+    places = base / f"{name}.py", base / name / "__init__.py", base / "__init__.py"
+    return next(filter(Path.exists, places), base.with_suffix(".py"))
+
+
+def test_the_parts_of_host_import_only_those_below():
+    parts = {path.stem for path in (ROOT / "host").iterdir()} - {"__init__", "__pycache__"}
+    assert parts == set(HOST)
+    for path in (ROOT / "host").rglob("*.py"):
+        for module, name in imports(path):
+            if module.startswith("host"):
+                own, other = (
+                    Path(file.relative_to(ROOT).parts[1]).stem
+                    for file in (path, home(module, name))
+                )
+                assert HOST.index(other) <= HOST.index(own), (path, module)
+
+
+def test_no_files_import_each_other_in_a_circle():
+    """Imports inside functions and under TYPE_CHECKING count, and so do the register's."""
+    graph = {path: {home(*found) for found in imports(path)} for path in SOURCES}
+    engines = ROOT / "host/engines"
+    graph[engines / "register.py"] |= set(engines.glob("*/__init__.py"))
+    assert set(graphlib.TopologicalSorter(graph).static_order()) == set(SOURCES)
+
+
 def test_gateware_takes_no_algorithm_from_the_golden_models():
     for path in (ROOT / "rtl").rglob("*.py"):
         for module, name in imports(path):
             if module.startswith("sim_models"):
-                home = ROOT / module.replace(".", "/")
-                source = (home / name if home.is_dir() else home).with_suffix(".py")
-                assert name.isupper() or "numba" not in source.read_text("utf-8"), (path, name)
+                source = home(module, name).read_text("utf-8")
+                algorithm = re.search(r"numba|@compiled|@kernel", source)
+                assert name.isupper() or not algorithm, (path, name)
 
 
 def test_every_subpackage_is_listed():
@@ -76,6 +109,40 @@ def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(tmp_path):
 
 def test_every_public_name_resolves():
     assert all(callable(getattr(synloom, name)) for name in synloom.__all__)
+
+
+def test_a_type_checker_knows_every_public_name(tmp_path):
+    (tmp_path / "synloom").symlink_to(ROOT)
+    lines = [f"reveal_type(synloom.{name})" for name in synloom.__all__]
+    (tmp_path / "user.py").write_text("\n".join(["import synloom", *lines, "synloom.rnu"]))
+    options = ["--follow-imports=silent", "--ignore-missing-imports", "--no-site-packages"]
+    command = [sys.executable, "-m", "mypy", *options, "user.py"]
+    told = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert told.count('Revealed type is "def (') == len(lines), told
+    assert 'no attribute "rnu"' in told
+
+
+def test_an_edit_to_a_called_file_discards_compiled_code(tmp_path):
+    """Even one that keeps the file's size and date, as an installer may."""
+    models = tmp_path / "models"
+    models.mkdir()
+    shutil.copy(ROOT / "sim_models/compiling.py", models)
+    start = "from .compiling import compiled\n"
+    outer = "from .inner import inner\n@compiled()\ndef outer(): return inner()"
+    (models / "outer.py").write_text(start + outer)
+    program = "from models.outer import outer; print(outer(), len(outer.stats.cache_hits))"
+
+    def run(value):
+        (models / "inner.py").write_text(f"{start}@compiled()\ndef inner(): return {value}")
+        os.utime(models / "inner.py", (0, 0))
+        return subprocess.check_output([sys.executable, "-Bc", program], cwd=tmp_path).split()
+
+    assert [run(1), run(1), run(2)] == [[b"1", b"0"], [b"1", b"1"], [b"2", b"0"]]
+
+
+def test_no_code_is_cached_behind_the_back_of_compiling():
+    cached = [path.name for path in SOURCES if "cache=True" in path.read_text("utf-8")]
+    assert cached == ["compiling.py"]
 
 
 def test_help_imports_nothing_heavy():

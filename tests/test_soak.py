@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from stress.soak import KINDS, check_case, random_job
-from synloom.host.runner import check_job
-from synloom.host.targets import open_target
+from synloom.host.runs.runner import check_job
+from synloom.host.runs.targets import open_target
 
 
 @pytest.mark.parametrize("number", range(len(KINDS)))

@@ -11,7 +11,7 @@ from .options import baud_option, experiment_options, json_option, together
 if TYPE_CHECKING:
     from ...boards.build import Built
     from ...boards.fitting import Fitting
-    from ..job import Job
+    from ..runs.job import Job
 
 board_options = together(
     experiment_options,
@@ -71,8 +71,8 @@ def build_command(
     """Make a bitstream, and give its timing, utilisation and samples a second."""
     from ...boards.build import synthesise
     from ...boards.tools import program
-    from ..files import replacing
-    from ..rates import measure_rates
+    from ..runs.rates import measure_rates
+    from ..support.files import replacing
 
     program("c++")
     job, fitting = _fit(**arguments)

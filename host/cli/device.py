@@ -58,7 +58,7 @@ def fit_command(
     files: tuple[Path, ...], out: Path | None, plot: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Fit a device to measurement files, or make one from parameters."""
-    from ..devices.device import Device, check_plot_path
+    from ..devices.device import DeviceRecord, check_plot_path
     from ..devices.files import check_device_path
 
     if out:
@@ -67,7 +67,7 @@ def fit_command(
         plot = plot or out.with_suffix(".fit.svg")
     if plot:
         check_plot_path(plot)
-    device = Device.fit(*files, **options)
+    device = DeviceRecord.fit(*files, **options)
     for note in device.notes:
         click.echo(note, err=as_json)
     if as_json:
@@ -104,9 +104,9 @@ def assess_command(
     device: tuple[str, ...], out: Path | None, as_json: bool, **arguments: Any
 ) -> None:
     """Will it learn, and what limits it? DEVICE is a name, a device file or measurement files."""
-    from ..devices.device import Device
-    from ..devices.report import check_folder
-    from ..devices.verdict import ranking_rows
+    from ..studies.assess import Device
+    from ..studies.assessment_report import check_folder
+    from ..studies.verdict import ranking_rows
 
     if out and out.suffix.lower() in (".html", ".htm"):
         raise SynloomError(f"--out takes a folder for the report and its plots: try {out.stem}")

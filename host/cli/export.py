@@ -27,7 +27,7 @@ def export_command(
     """Write Verilog, with memory images, golden test vectors and a self-checking bench."""
     from ...boards.table import find_board
     from ..api import load_job
-    from ..export import export_job
+    from ..runs.export import export_job
 
     job = load_job(**arguments)
     design = job.design(find_board(board).resources if board else None)

@@ -77,7 +77,7 @@ def template_command() -> None:
 def fit_command(noisy: Path, clean: Path, out: Path | None, as_json: bool, **options: int) -> None:
     """Fit a stable A, B and I that turn NOISY into CLEAN."""
     from ..engines.cellular.api import fit_program, run_image
-    from ..files import replacing
+    from ..support.files import replacing
 
     if out and out.suffix.lower() != ".toml":
         raise click.BadParameter("end the program's name with .toml", param_hint="--out")

@@ -1,7 +1,5 @@
 """``demo``, ``list`` and ``init``: a newcomer's first commands."""
 
-import tomllib
-
 import click
 
 from .console import print_figures, print_table, progress_bars
@@ -13,11 +11,11 @@ from .options import json_option
 def demo_command(as_json: bool) -> None:
     """Run every engine on built-in data, golden model against RTL."""
     from ..api import check
-    from ..engines import ENGINES, engine_module
+    from ..engines.register import ENGINES, find_engine
 
     results = {}
     for engine in ENGINES:
-        preset, overrides = engine_module(engine).DEMO
+        preset, overrides = find_engine(engine).demo
         click.echo(f"{engine}: checking {preset} on rtl", err=True)
         with progress_bars() as progress:
             verdict = check(preset, overrides=overrides, progress=progress)
@@ -31,7 +29,7 @@ def demo_command(as_json: bool) -> None:
                 (
                     engine,
                     row["preset"],
-                    engine_module(engine).HEADLINE.format(**row) if row["match"] else "",
+                    find_engine(engine).headline.format(**row) if row["match"] else "",
                     f"{row['compared']:,}",
                     "yes" if row["match"] else f"NO: {row['difference']}",
                 )
@@ -47,18 +45,18 @@ def demo_command(as_json: bool) -> None:
 def list_command(as_json: bool) -> None:
     """Show the presets, devices and boards."""
     from ...boards.table import BOARDS
-    from ..engines import ENGINES, engine_module
-    from ..experiment import preset_names, preset_path
+    from ..engines.loading import load_experiment, preset_names
+    from ..engines.register import ENGINES, find_engine
 
-    presets = {name: tomllib.loads(preset_path(name).read_text("utf-8")) for name in preset_names()}
+    presets = {name: load_experiment(name) for name in preset_names()}
     listing = {
         "presets": {
-            name: f"{raw['engine']}: {raw['description']}" for name, raw in presets.items()
+            name: f"{preset.engine}: {preset.description}" for name, preset in presets.items()
         },
         "devices": {
             name: f"{engine}: {description}"
             for engine in ENGINES
-            for name, description in engine_module(engine).DEVICES.items()
+            for name, description in find_engine(engine).devices.items()
         },
         "boards": {name: board.description for name, board in BOARDS.items()},
     }
@@ -74,7 +72,7 @@ def list_command(as_json: bool) -> None:
 @click.argument("preset")
 def init_command(preset: str) -> None:
     """Print a commented experiment file to edit."""
-    from ..experiment import load_experiment, preset_path
-    from ..manual import commented_toml
+    from ..engines.loading import load_experiment, preset_path
+    from ..support.toml import commented_toml
 
     click.echo(commented_toml(load_experiment(preset_path(preset))), nl=False)

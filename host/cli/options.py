@@ -19,7 +19,7 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 def _overrides(ctx: click.Context, option: click.Parameter, pairs: list[str]) -> dict[str, Any]:
-    from ..experiment import parse_value
+    from ..support.toml import parse_value
 
     overrides = {}
     for pair in pairs:

@@ -23,8 +23,8 @@ def predict_command(
 ) -> None:
     """Label new DATA with the run that `run --out RUN` saved."""
     from ...sim_models.errors import SynloomError
-    from ..plots.table import Table
-    from ..studies.predict import predict
+    from ..api import predict
+    from ..support.table import Table
 
     if out and out.exists() and not overwrite:
         raise SynloomError(f"{out} exists: choose another --out, or pass --overwrite")

@@ -29,8 +29,8 @@ def reproduce_command(as_json: bool, out: Path | None, **arguments: Any) -> None
 
     PAPER is kim2019, ueda2014, wen2014 or seo2018, or its engine's name; by default, all four.
     """
-    from ..plots.page import shown
     from ..studies.reproduce import reproduce
+    from ..support.page import shown
 
     variant = arguments["paper"], arguments["on"] == "rtl" and "rtl", arguments["quick"] and "quick"
     folder = out or Path("-".join(["reproduction", *filter(None, variant)]))

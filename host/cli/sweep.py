@@ -16,7 +16,7 @@ worker_options = together(
 
 
 def _axes(ctx: click.Context, option: click.Parameter, pairs: list[str]) -> dict[str, Any]:
-    from ..studies.grid import parse_values
+    from ..studies.combinations import parse_values
 
     axes = {}
     for pair in pairs:
@@ -45,8 +45,8 @@ def _axes(ctx: click.Context, option: click.Parameter, pairs: list[str]) -> dict
 def sweep_command(as_json: bool, out: Path | None, vcd: Path | None, **arguments: Any) -> None:
     """Run a grid of variants, and give means with confidence intervals."""
     from ...sim_models.errors import SynloomError
-    from ..plots.page import shown
     from ..studies.sweep import sweep
+    from ..support.page import shown
 
     if vcd:
         raise SynloomError("a sweep saves no waveforms: use --vcd with `synloom run`")
@@ -59,7 +59,9 @@ def sweep_command(as_json: bool, out: Path | None, vcd: Path | None, **arguments
         lines = [[*result.keys, "runs", result.metric, "95% interval"]]
         for row in result.summary:
             if row["metric"] == result.metric:
-                span = f"{shown(row['ci_low'])} to {shown(row['ci_high'])}" * (row["runs"] > 1)
+                span = (
+                    f"{shown(row['ci_low'])} to {shown(row['ci_high'])}" if row["runs"] > 1 else ""
+                )
                 lines.append(
                     [*map(row.__getitem__, result.keys), row["runs"], shown(row["mean"]), span]
                 )

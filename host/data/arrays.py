@@ -1,4 +1,4 @@
-"""Data sets in IDX and .npz files."""
+"""Data sets in IDX, .npy and .npz files."""
 
 import gzip
 import math
@@ -12,8 +12,10 @@ import numpy as np
 
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
+from ..support.files import check_unpacked_size
 from .dataset import MAX_VALUES
 
+MAX_GIGABYTES = 4
 IDX_NAME = re.compile(r"(images|labels)[-._]idx\d[-._]ubyte(\.gz)?$", re.IGNORECASE)
 IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 NPZ_KEYS = (
@@ -72,22 +74,22 @@ def read_idx_set(path: Path) -> list[Array]:
     return arrays
 
 
-def read_npz(path: Path) -> list[Array]:
-    """Samples and labels, then the test set's if there is one."""
+def read_numpy(path: Path, labelled: bool = True) -> list[Array]:
+    """Samples and labels, then the test set's if there is one; unless ``labelled``, samples
+    alone will do."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > 4 * MAX_VALUES:
-                raise SynloomError(f"{path} unpacks to over 4 GB: use a part of it")
+        if path.suffix.lower() == ".npy":
+            return [np.asarray(np.load(path, "r", allow_pickle=False))]
+        check_unpacked_size(path, MAX_GIGABYTES)
         with np.load(path, allow_pickle=False) as arrays:
             names = {name.lower(): name for name in arrays.files}
-            for keys in NPZ_KEYS:
+            alone = [(keys[-2],) for keys in NPZ_KEYS] + ([tuple(names)] if len(names) == 1 else [])
+            for keys in NPZ_KEYS if labelled else (*NPZ_KEYS, *alone):
                 if set(keys) <= set(names):
                     return [arrays[names[key]] for key in keys]
     except SynloomError:
         raise
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         raise SynloomError(f"{path} cannot be read ({error}): save it with numpy.savez") from None
-    raise SynloomError(
-        f"{path} holds {', '.join(names) or 'nothing'}: "
-        "save x and y, or x_train, y_train, x_test and y_test"
-    )
+    wanted = "x and y, or x_train, y_train, x_test and y_test" if labelled else "the samples as x"
+    raise SynloomError(f"{path} holds {', '.join(names) or 'nothing'}: save {wanted}")

@@ -37,7 +37,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class Sheet:
     """Columns of equal length, whose cells are the rows of ``grid``."""
 
     grid: Grid
@@ -90,11 +90,11 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "", tidy(name)).casefold()
 
 
-def read_table(path: Path, sheet: str | None = None, decimal: str | None = None) -> Table:
+def read_table(path: Path, sheet: str | None = None, decimal: str | None = None) -> Sheet:
     return find_table(read_grid(path, sheet, decimal))
 
 
-def find_table(grid: Grid) -> Table:
+def find_table(grid: Grid) -> Sheet:
     numeric, usual = _numeric_columns(grid)
     header, start = _header(grid.rows, numeric, usual)
     kept = [i for i in range(start, len(grid.rows)) if not COMMENT.match(grid.rows[i][0])]
@@ -116,7 +116,7 @@ def find_table(grid: Grid) -> Table:
     )
     body = Grid(grid.name, rows, lines, grid.separator, grid.decimal, grid.across)
     titles = tuple(tidy(" ".join(row)) for row in grid.rows[: start if header is None else header])
-    return Table(body, columns, titles, find_decimal(body), tuple(notes))
+    return Sheet(body, columns, titles, find_decimal(body), tuple(notes))
 
 
 def find_decimal(grid: Grid) -> str:

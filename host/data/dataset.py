@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from ...sim_models.compiling import compiled
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
 from ...sim_models.randomness import draws
@@ -15,7 +15,7 @@ MAX_CLASSES = 256
 MAX_VALUES = 1 << 30
 
 
-@njit(cache=True)
+@compiled()
 def _scale(rows: Array, low: Array, gain: Array, scaled: Array) -> None:
     for row in range(len(rows)):
         for column in range(len(low)):

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 import warnings
 import zipfile
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from ...sim_models.errors import SynloomError
+from ..support.files import check_unpacked_size, read_text
 from .cells import is_number
 
 MAX_BYTES = 1 << 28
@@ -62,12 +62,6 @@ def read_grid(path: Path, sheet: str | None = None, decimal: str | None = None) 
     if not grid.rows:
         raise SynloomError(f"{grid.name} is empty: export it again")
     return grid
-
-
-def read_text(path: Path) -> str:
-    """UTF-8 or UTF-16. A code page's bytes stay distinct, as escapes: µ is ``\\xb5``."""
-    raw = path.read_bytes()
-    return raw.decode(json.detect_encoding(raw), "backslashreplace")
 
 
 def spread(items: Sequence[Item], count: int = 200) -> Sequence[Item]:
@@ -161,9 +155,7 @@ def _read_workbook(path: Path, sheet: str | None, decimal: str | None) -> Grid:
     import openpyxl
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > 4 * MAX_BYTES:
-                raise SynloomError(f"{path} unpacks to over 1 GB: use a part of it")
+        check_unpacked_size(path, 1)
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
             pages = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
             grids = {}

@@ -12,9 +12,9 @@ import numpy as np
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
 from ...sim_models.randomness import draws
-from ..config import DataSection
 from .cells import tidy
 from .dataset import MAX_VALUES, Dataset, stratified
+from .section import DataSection
 
 SUFFIXES = (
     ".png",

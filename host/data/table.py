@@ -9,10 +9,10 @@ import numpy as np
 
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
-from ..config import DataSection
 from .cells import parse, tidy
-from .columns import Column, Table, plain_name, read_table
+from .columns import Column, Sheet, plain_name, read_table
 from .dataset import MAX_CLASSES, Dataset
+from .section import DataSection
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y", "category", "species", "outcome")
 ID_NAME = re.compile(
@@ -74,7 +74,7 @@ def read_rows(
     return _features(table, used), list(map(str, table.grid.lines))
 
 
-def _label_column(table: Table, columns: list[Column], key: str | int | None) -> Column:
+def _label_column(table: Sheet, columns: list[Column], key: str | int | None) -> Column:
     if key is not None:
         return table.find(str(key))
     named = [column for column in columns if plain_name(column.name) in LABEL_NAMES]
@@ -94,7 +94,7 @@ def _label_column(table: Table, columns: list[Column], key: str | int | None) ->
     return found[0]
 
 
-def _labels(table: Table, column: Column) -> Array:
+def _labels(table: Sheet, column: Column) -> Array:
     """Whole numbers, or text; labels that differ only in case or spacing are the same."""
     spelt = {cell: tidy(cell) for cell in dict.fromkeys(column.cells)}
     for cell, label in spelt.items():
@@ -114,7 +114,7 @@ def _labels(table: Table, column: Column) -> Array:
     return np.array([spelt[cell] for cell in column.cells])
 
 
-def _identifies(table: Table, column: Column) -> bool:
+def _identifies(table: Sheet, column: Column) -> bool:
     """Whether a column names or counts the rows, which in a sorted table gives the label away."""
     if ID_NAME.fullmatch(column.name):
         return True
@@ -126,7 +126,7 @@ def _identifies(table: Table, column: Column) -> bool:
     return bool((steps == 1).all())
 
 
-def _features(table: Table, columns: list[Column]) -> Array:
+def _features(table: Sheet, columns: list[Column]) -> Array:
     rows = np.empty((len(columns), len(table.grid.rows)))
     for index, column in enumerate(columns):
         if column.numeric:

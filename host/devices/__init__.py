@@ -1,0 +1,1 @@
+"""Reading measurements, fitting devices to them, and device files."""

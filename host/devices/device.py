@@ -1,24 +1,22 @@
-"""``synloom.Device``."""
+"""A device with the record of its fit."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from ...sim_models.errors import SynloomError
-from ..files import replacing
+from ..support.files import replacing
+from ..support.page import Plot
 from .figures import device_figures, figure_rows
-from .files import Model, device_paths, is_device_file, kind_of, read_device, save_device
-from .fitting import fit_device
+from .files import DeviceModel, device_paths, is_device_file, kind_of, read_device, save_device
+from .fit import fit_device
+from .library import built_in
 from .options import FitOptions
 from .overlay import overlay
-
-if TYPE_CHECKING:
-    from ..plots.page import Plot
-    from .assess import Assessment
 
 PLOT_SUFFIXES = (".svg", ".png", ".pdf")
 
@@ -31,18 +29,11 @@ def check_plot_path(path: Path) -> None:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Device:
-    """A synaptic device: fitted to measurements, given by parameters, or loaded.
+class DeviceRecord:
+    """``model`` is what an engine takes, and ``notes`` say how the measurement was read. Each of
+    ``figures`` is also an attribute. ``synloom.Device`` is this, with ``assess``."""
 
-    ``model`` is what an engine takes, and ``notes`` say how the measurement was read. Each of
-    ``figures`` is also an attribute::
-
-        device = Device.fit("pulses.csv")
-        print(device.on_off, device.nonlinearity_up)
-        synloom.run("digits-pulse", device=device)
-    """
-
-    model: Model
+    model: DeviceModel
     notes: tuple[str, ...] = ()
     fitted: dict[str, Any] = field(default_factory=dict)
     measured: dict[str, Any] = field(default_factory=dict)
@@ -68,8 +59,6 @@ class Device:
     @classmethod
     def load(cls, *sources: str | PathLike[str]) -> Self:
         """A built-in device by its name, a device file, or measurement files."""
-        from .plans import built_in
-
         if len(sources) == 1 and (model := built_in(str(sources[0]))):
             return cls(model, (f"Built in; {model.source}.",))
         paths = [path for source in sources for path in device_paths(source)]
@@ -77,9 +66,8 @@ class Device:
             try:
                 return cls.fit(*paths)
             except SynloomError as error:
-                hint = " (an option of `synloom device fit`)" * (
-                    " --" in str(error) or "(--" in str(error)
-                )
+                names_option = " --" in str(error) or "(--" in str(error)
+                hint = " (an option of `synloom device fit`)" if names_option else ""
                 raise SynloomError(f"{error}{hint}") from None
         model, record = read_device(paths[0])
         try:
@@ -125,7 +113,7 @@ class Device:
         record = {"figures": self.fitted, "reading": {"notes": self.notes}}
         save_device(self.model, path, record | {"measured": self.measured})
 
-    def plot(self, path: str | PathLike[str] | None = None) -> "Plot":
+    def plot(self, path: str | PathLike[str] | None = None) -> Plot:
         """The emulated device over the measurement, saved if an .svg, .png or .pdf is named."""
         plot = overlay(self.model, self.measured, self.figures["g_max"] is not None)
         if path is not None:
@@ -134,14 +122,8 @@ class Device:
                 scratch.write_bytes(plot.render(scratch.suffix.lower()[1:]))
         return plot
 
-    def assess(self, data: Any = None, **options: Any) -> "Assessment":
-        """Will it learn, and what limits it? The options are those of ``assess.assess``."""
-        from .assess import assess
 
-        return assess(self, data, **options)
-
-
-def _check_record(device: Device) -> None:
+def _check_record(device: DeviceRecord) -> None:
     """Raise now what a report would raise after all its training."""
     figure_rows(device.figures)
     for side, axis in (

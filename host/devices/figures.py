@@ -7,7 +7,7 @@ import numpy as np
 from ...sim_models.binary.device import TwoStateDevice
 from ...sim_models.pulse.device import PulseDevice, effective_states, label_of
 from .curves import nonlinearity
-from .files import Model, kind_of
+from .files import DeviceModel, kind_of
 from .pulse_fit import emulated_branch
 from .units import in_siemens
 
@@ -30,7 +30,7 @@ SHARES = {
 
 
 def device_figures(
-    model: Model, fitted: dict[str, Any], measured: dict[str, Any]
+    model: DeviceModel, fitted: dict[str, Any], measured: dict[str, Any]
 ) -> dict[str, Any]:
     """What the model shows, with what only the fit knows. ``--json`` prints this."""
     figures: dict[str, Any] = {"name": model.name, "kind": kind_of(type(model))}

@@ -1,15 +1,12 @@
 """Device files: readable TOML with a format version."""
 
 import dataclasses
-import logging
-import tomllib
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_type_hints
 
 import numpy as np
-import tomli_w
 from pydantic import TypeAdapter, ValidationError
 
 from ...sim_models.binary.device import TwoStateDevice
@@ -17,18 +14,18 @@ from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
 from ...sim_models.perturb.device import LoopDevice
 from ...sim_models.pulse.device import PulseDevice
-from ..data.grid import read_text
-from ..experiment import suggestion
-from ..files import replacing
+from ..support.files import replacing
+from ..support.sections import suggestion
+from ..support.toml import plain_toml, read_toml
 
 FORMAT = 1
-MAX_BYTES = 1 << 24
+MAX_MEGABYTES = 16
 MAX_PULSES = 2_000_000
 DIGITS = 7
 
-Model = PulseDevice | LoopDevice | TwoStateDevice
+DeviceModel = PulseDevice | LoopDevice | TwoStateDevice
 Kind = TypeVar("Kind", PulseDevice, LoopDevice, TwoStateDevice)
-KINDS: dict[str, type[Model]] = {
+KINDS: dict[str, type[DeviceModel]] = {
     "pulse": PulseDevice,
     "loop": LoopDevice,
     "two-state": TwoStateDevice,
@@ -36,29 +33,8 @@ KINDS: dict[str, type[Model]] = {
 ENGINE_OF = {"pulse": "pulse", "loop": "perturb", "two-state": "binary"}
 
 
-def kind_of(model: type[Model]) -> str:
+def kind_of(model: type[DeviceModel]) -> str:
     return next(name for name, kind in KINDS.items() if issubclass(model, kind))
-
-
-def load_device(path: str | PathLike[str], kind: type[Kind]) -> Kind:
-    """The device in a device file, or the one fitted to measurement files, split by commas."""
-    paths = device_paths(path)
-    if len(paths) == 1 and is_device_file(paths[0]):
-        model = read_device(paths[0])[0]
-    else:
-        from .device import Device
-
-        fitted = Device.load(*paths)
-        for note in fitted.notes:
-            logging.getLogger("synloom").info("%s", note)
-        model = fitted.model
-    if not isinstance(model, kind):
-        found = kind_of(type(model))
-        raise SynloomError(
-            f"{path} is a {found} device, and this engine takes a {kind_of(kind)} device: "
-            f"use a preset of the {ENGINE_OF[found]} engine"
-        )
-    return model
 
 
 def device_paths(source: str | PathLike[str]) -> list[Path]:
@@ -86,28 +62,23 @@ def check_device_path(path: Path) -> None:
 
 
 def save_device(
-    device: Model, path: str | PathLike[str], record: Mapping[str, Any] | None = None
+    device: DeviceModel, path: str | PathLike[str], record: Mapping[str, Any] | None = None
 ) -> None:
     """``record`` holds tables about the fit, which change nothing in the device."""
     check_device_path(Path(path))
     values = {field.name: getattr(device, field.name) for field in dataclasses.fields(device)}
     text = "# A Synloom device. Conductances are in siemens, and shares run from 0 to 1.\n"
-    text += _table({"format": FORMAT, "kind": kind_of(type(device))} | values)
+    text += plain_toml({"format": FORMAT, "kind": kind_of(type(device))} | values)
     if record:
         text += "\n# What follows records the fit. Editing it does not change the device.\n"
-        text += "\n".join(f"[{title}]\n{_table(table)}" for title, table in record.items())
+        text += "\n".join(f"[{title}]\n{plain_toml(table)}" for title, table in record.items())
     with replacing(Path(path)) as scratch:
         scratch.write_text(text, "utf-8", "replace")
 
 
-def read_device(path: Path) -> tuple[Model, dict[str, dict[str, Any]]]:
+def read_device(path: Path) -> tuple[DeviceModel, dict[str, dict[str, Any]]]:
     """A device file's device, and the tables that record its fit."""
-    if path.stat().st_size > MAX_BYTES:
-        raise SynloomError(f"{path} is over {MAX_BYTES >> 20} MB: give a device file")
-    try:
-        raw = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SynloomError(f"{path} is not TOML ({error}): correct it, or fit it again") from None
+    raw = read_toml(path, "correct the device file, or fit it again", MAX_MEGABYTES)
     version, kind = raw.pop("format", None), str(raw.pop("kind", "")).strip().lower()
     if version is None or kind not in KINDS:
         raise SynloomError(
@@ -130,7 +101,7 @@ def read_device(path: Path) -> tuple[Model, dict[str, dict[str, Any]]]:
         raise SynloomError(f"{path}: {error}") from None
 
 
-def build_model(kind: type[Model], values: Mapping[str, Any]) -> Model:
+def build_model(kind: type[DeviceModel], values: Mapping[str, Any]) -> DeviceModel:
     """A device from values that a person may have typed."""
     hints, checked = get_type_hints(kind), {}
     for field in dataclasses.fields(kind):
@@ -161,24 +132,6 @@ def _checked(key: str, value: Any, hint: Any) -> Any:
     if key == "on_off" and checked <= 1:
         raise SynloomError(f"{key} = {value}: give a ratio above 1")
     return checked
-
-
-def _table(values: Mapping[str, Any]) -> str:
-    """Single values, and then the arrays, a row to a line."""
-    arrays = {key: value for key, value in values.items() if isinstance(value, np.ndarray)}
-    single = {
-        key: value.item() if isinstance(value, np.generic) else value
-        for key, value in values.items()
-        if value is not None and key not in arrays
-    }
-    return tomli_w.dumps(single) + "".join(f"{k} = {_array(v)}\n" for k, v in arrays.items())
-
-
-def _array(values: Array, indent: str = "") -> str:
-    if values.ndim == 1:
-        return f"[{', '.join(map(repr, values.tolist()))}]"
-    rows = "".join(f"{indent}  {_array(row, indent + '  ')},\n" for row in values)
-    return f"[\n{rows}{indent}]"
 
 
 def rounded(values: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
-from ..data.columns import Column, Table
+from ..data.columns import Column, Sheet
 from ..data.grid import Grid
 from .options import FitOptions
 from .units import (
@@ -65,7 +65,7 @@ class Series:
 
 @dataclass
 class _Roles:
-    table: Table
+    table: Sheet
     units: dict[int, Unit] = field(default_factory=dict)
     by_role: dict[str | None, list[Column]] = field(default_factory=dict)
     numbers: dict[int, Array] = field(default_factory=dict)
@@ -84,7 +84,7 @@ class _Roles:
         return left[-1] if left else found[0] if found else None
 
 
-def read_series(table: Table, options: FitOptions, notes: list[str]) -> list[Series]:
+def read_series(table: Sheet, options: FitOptions, notes: list[str]) -> list[Series]:
     roles = _assign(table)
     columns = _chosen(roles, options)
     notes += table.notes
@@ -109,7 +109,7 @@ def read_series(table: Table, options: FitOptions, notes: list[str]) -> list[Ser
     return found
 
 
-def _assign(table: Table) -> _Roles:
+def _assign(table: Sheet) -> _Roles:
     roles = _Roles(table)
     for column in table.columns:
         unit, above = heading(column.name), heading(column.group)
@@ -202,7 +202,7 @@ def _named_states(columns: list[Column]) -> bool:
     return all(mentions(column.name, f"{ON}|{OFF}") for column in columns)
 
 
-def _columns(table: Table, key: str) -> list[Column]:
+def _columns(table: Sheet, key: str) -> list[Column]:
     if span := re.fullmatch(r"(\d+)-(\d+)", key):
         return [c for c in table.columns if int(span[1]) <= c.number <= int(span[2])] or [
             table.find(key)
@@ -267,7 +267,8 @@ def _series(
     if holes := int(np.isnan(values[rows[0] : rows[-1]]).sum()):
         notes.append(f"{place}: {holes} empty cells between the reads were skipped.")
     for array in beside.values():
-        for row in rows[np.isnan(array[rows])][:1]:
+        if (blank := np.isnan(array[rows])).any():
+            row = rows[blank.argmax()]
             raise SynloomError(
                 f"{table.grid.place(row)}: a cell beside {column.title} is empty: "
                 "fill it in or delete the row"

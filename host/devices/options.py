@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
 
 from ...sim_models.errors import SynloomError
-from ..config import Section
-from ..experiment import explain
+from ..support.sections import Section, explain
 
 
 def _listed(value: Any) -> Any:

@@ -7,8 +7,8 @@ import numpy as np
 from ...sim_models.binary.device import TwoStateDevice
 from ...sim_models.perturb.device import LoopDevice
 from ...sim_models.pulse.device import PulseDevice
-from ..plots.page import Plot, Table, literal, new_figure
-from .files import Model
+from ..support.page import Plot, Table, literal, new_figure
+from .files import DeviceModel
 from .pulse_fit import SIDES, emulated_branch
 
 MEASURED: dict[str, Any] = {"color": "#30363d", "marker": ".", "markersize": 4, "linestyle": ""}
@@ -16,7 +16,7 @@ COLOURS = {1: "#c8502a", -1: "#2b6cb0"}
 MAX_POINTS = 1000
 
 
-def overlay(model: Model, measured: dict[str, Any], siemens: bool) -> Plot:
+def overlay(model: DeviceModel, measured: dict[str, Any], siemens: bool) -> Plot:
     figure = new_figure()
     axes = figure.subplots()
     if isinstance(model, PulseDevice):

@@ -9,7 +9,7 @@ from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
 from ...sim_models.pulse.device import NORMAL_QUANTILES, PulseDevice
 from .curves import Branch, fit_branch
-from .files import Model, rounded
+from .files import DeviceModel, rounded
 from .noise import ZONES, Noise, measure_noise
 from .options import FitOptions
 from .ramps import Ramp, Ramps
@@ -26,7 +26,7 @@ SIDES = {1: "up", -1: "down"}
 class Fit:
     """A device, the figures that only its measurement gives, and that measurement for plots."""
 
-    model: Model
+    model: DeviceModel
     figures: dict[str, Any]
     measured: dict[str, Any]
 
@@ -86,7 +86,9 @@ def fit_ramps(
     }
     errors = residuals(model, measured)
     if errors["residual_max"] > MISS or errors["residual_rms"] > MISS / 2 + 1.5 * noise.read / span:
-        remedy = ", and for a missed turn give --pulses" * (ramps.estimated or not ramps.down)
+        remedy = (
+            ", and for a missed turn give --pulses" if ramps.estimated or not ramps.down else ""
+        )
         notes.append(
             f"The emulated device does not follow the reads closely: see the plot{remedy}."
         )
@@ -155,7 +157,9 @@ def _describe(
         if side:
             least, most = (round(pick(ramp.pulses[-1] for ramp in side)) for pick in (min, max))
             count = f"{least:,}" if least == most else f"{least:,} to {most:,}"
-            notes.append(f"{title}: {len(side):,} ramp{'s' * (len(side) > 1)} of {count} pulses.")
+            notes.append(
+                f"{title}: {len(side):,} ramp{'s' if len(side) > 1 else ''} of {count} pulses."
+            )
     if ramps.estimated:
         notes.append("The turns are not marked, so the pulse counts are estimates (--pulses).")
     if not ramps.down:

@@ -209,7 +209,8 @@ def _marks(series: Series, counts: Array) -> list[int]:
         starts |= np.diff(series.signs) != 0
     if series.groups is not None:
         starts |= np.diff(series.groups) != 0
-    for read in np.flatnonzero((np.diff(counts) == 0) & ~starts)[:1]:
+    if (repeats := (np.diff(counts) == 0) & ~starts).any():
+        read = repeats.argmax()
         raise SynloomError(
             f"{series.line(read + 1)}: pulse number {counts[read]:g} comes twice: "
             "keep one read for each pulse"

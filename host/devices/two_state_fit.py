@@ -39,7 +39,8 @@ def fit_two_state(
 ) -> Fit:
     values = np.concatenate([series.values for series in found])
     for series in found:
-        for read in np.flatnonzero(series.values <= 0)[:1]:
+        if (unphysical := series.values <= 0).any():
+            read = int(unphysical.argmax())
             raise SynloomError(f"{series.line(read)}: the read is not above 0: remove the row")
     if not np.ptp(values):
         raise SynloomError(f"{found[0].place} is constant: give reads of both states")

@@ -1,13 +1,16 @@
 """``device.source``: a built-in device's name, a file, or the device itself."""
 
+import logging
 from collections.abc import Callable, Collection
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from pydantic import PlainSerializer, PlainValidator
 
 from ...sim_models.errors import SynloomError
-from ..experiment import suggestion
+from ..devices.files import ENGINE_OF, Kind, device_paths, is_device_file, kind_of, read_device
+from ..support.sections import suggestion
 
 
 def accepting(kind: type[Any]) -> PlainValidator:
@@ -36,6 +39,25 @@ def find_device(
     # The names of the optic devices have a decimal point, which is no suffix.
     if not (Path(source).suffix[1:].isalpha() or Path(source).exists()):
         raise SynloomError(f"there is no device or file {source}: {suggestion(source, names)}")
-    from ..devices.files import load_device
-
     return load_device(source, kind)
+
+
+def load_device(path: str | PathLike[str], kind: type[Kind]) -> Kind:
+    """The device in a device file, or the one fitted to measurement files, split by commas."""
+    paths = device_paths(path)
+    if len(paths) == 1 and is_device_file(paths[0]):
+        model = read_device(paths[0])[0]
+    else:
+        from ..devices.device import DeviceRecord
+
+        fitted = DeviceRecord.load(*paths)
+        for note in fitted.notes:
+            logging.getLogger("synloom").info("%s", note)
+        model = fitted.model
+    if not isinstance(model, kind):
+        found = kind_of(type(model))
+        raise SynloomError(
+            f"{path} is a {found} device, and this engine takes a {kind_of(kind)} device: "
+            f"use a preset of the {ENGINE_OF[found]} engine"
+        )
+    return model

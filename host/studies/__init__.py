@@ -1,0 +1,1 @@
+"""Sweeps, assessments, the papers' reproductions, and the estimators."""

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..job import Row
-from ..plots.page import Plot
-from .statistics import Estimate, mean_interval
+from ..runs.job import Row
+from ..support.page import Plot
+from ..support.statistics import Estimate, mean_interval
 
 Reading = Literal["as printed", "guessed", "fitted", ""]
 """Whether the set-up is the paper's, has gaps filled without regard to the published figure,

@@ -19,11 +19,12 @@ from ...sim_models.fixed import Array
 from ...sim_models.model import Records
 from ...sim_models.randomness import draw, stream_key
 from ..data.dataset import MAX_CLASSES, Dataset, Scaling
-from ..experiment import load_experiment
-from ..runner import Checkpoint, checkpoint
-from ..session import Session
-from ..targets import open_target
-from .grid import plain
+from ..engines.loading import load_experiment
+from ..engines.register import job_for
+from ..runs.runner import Checkpoint, begin, checkpoint, run_stages
+from ..runs.session import Session
+from ..runs.targets import open_target
+from .combinations import plain
 
 
 class EngineClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -111,8 +112,7 @@ class EngineClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _run(self, stages: int) -> None:
         with self._training() as session:
-            for stage in range(stages):
-                self._job.run_stage(session, stage)
+            run_stages(self._job, session, [], stages)
         self._stage = stages - 1
 
     def _first_stages(self) -> int:
@@ -152,16 +152,12 @@ class EngineClassifier(ClassifierMixin, BaseEstimator, ABC):
         )
         # Every stage ends in a test, for which one sample will do.
         data = Dataset(x, labels, x[:1], labels[:1], names, self.scaling_, picture)
-        self._job: Any = experiment.job(data)
+        self._job: Any = job_for(experiment, data)
 
     @contextmanager
     def _session(self) -> Iterator[Session]:
         with closing(open_target(self._job, self.on, board=self.board)) as machine:
-            session = Session(machine)
-            self._job.start(session)
-            if self._point:
-                self._point.restore(self._job, session)
-            yield session
+            yield begin(self._job, machine, point=self._point)
 
     @contextmanager
     def _training(self) -> Iterator[Session]:

@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any
 
 from ...sim_models.fixed import Array
-from ..session import Session
+from ..runs.session import Session
 from .estimator_base import EngineClassifier
 
 

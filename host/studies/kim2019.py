@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..plots.learning import mean_curves
-from ..plots.page import Plot, Table
-from ..plots.sweep import share_figure
+from ..runs.plots import mean_curves
+from ..support.page import Plot, Table
 from .claims import Claim, Outcomes, Paper, Run, accuracy_row, histories
+from .sweep_report import share_figure
 
 CHAINS = [Run(f"mnist-binary-{networks}", seeds=5) for networks in (1, 2, 3)]
 LETTERS = Run("zvn", seeds=100)

@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from ...driver.machine import Progress
-from ..experiment import load_experiment
-from ..job import Row
-from ..runner import run_job
-from ..targets import open_target
-from .folder import clear, occupied, refuse_clashes, write_json
-from .grid import Point
-from .identity import fingerprint, versions
+from ..engines.loading import load_experiment
+from ..engines.register import job_for
+from ..runs.experiment import VERSION
+from ..runs.fingerprint import fingerprint
+from ..runs.folder import clear, occupied, refuse_clashes, write_json
+from ..runs.identity import versions
+from ..runs.job import Row
+from ..runs.runner import run_job
+from ..runs.targets import open_target
+from .combinations import Point
 from .workers import Failure, Task
 
 PLAN, POINTS = "plan.json", "points"
@@ -31,8 +34,11 @@ def collect(
     progress: Progress,
 ) -> dict[str, Any]:
     """Each point's outcome or ``Failure``, by name. ``spread`` runs the tasks."""
+    version = _version(_read(folder / PLAN)) if folder else VERSION
     tasks = {
-        point.name: partial(run_point, point.experiment, data, target, kept.get(point.name))
+        point.name: partial(
+            run_point, point.experiment, version, data, target, kept.get(point.name)
+        )
         for point in points
         if point.experiment
     }
@@ -51,9 +57,11 @@ def collect(
     return outcomes
 
 
-def run_point(raw: Row, data: Any, target: Mapping[str, Any], kept: Row | None = None) -> Row:
+def run_point(
+    raw: Row, version: int, data: Any, target: Mapping[str, Any], kept: Row | None
+) -> Row:
     """One run's figures. If they are ``kept`` already, only see what its inputs now hold."""
-    job = load_experiment(raw).job(data)
+    job = job_for(load_experiment(raw).under(version), data)
     inputs = fingerprint(job)
     if kept:
         return kept | {"inputs": inputs}
@@ -69,6 +77,7 @@ def run_point(raw: Row, data: Any, target: Mapping[str, Any], kept: Row | None =
 
 def claim(folder: Path, plan: Row, tables: Sequence[str], overwrite: bool) -> dict[str, Row]:
     """Write the plan, and give the runs that are done. A study may grow, but not shrink."""
+    earlier = None
     if overwrite:
         for path in (folder / POINTS).glob(f"{'[0-9a-f]' * 16}.json"):
             path.unlink()
@@ -77,16 +86,21 @@ def claim(folder: Path, plan: Row, tables: Sequence[str], overwrite: bool) -> di
         refuse_clashes(folder, (*tables, POINTS))
     elif not (earlier := _read(folder / PLAN, "versions", "target", "points")):
         raise occupied(folder, f"a damaged {PLAN}")
-    elif earlier["versions"]["synloom"] != versions()["synloom"]:
-        raise occupied(folder, f"a study by Synloom {earlier['versions']['synloom']}")
+    elif _version(earlier) > VERSION:
+        raise occupied(folder, f"a study by a later Synloom, {earlier['versions']['synloom']}")
     elif any((folder / POINTS).glob("*.json")) and (
         earlier["target"] != plan["target"] or not set(earlier["points"]) <= set(plan["points"])
     ):
         raise occupied(folder, "another study")
-    write_json(folder / PLAN, {"versions": versions()} | plan)
+    write_json(folder / PLAN, {"version": _version(earlier), "versions": versions()} | plan)
     (folder / POINTS).mkdir(exist_ok=True)
     found = {n: _read(folder / POINTS / f"{n}.json", "inputs", "figures") for n in plan["points"]}
     return {name: outcome for name, outcome in found.items() if outcome}
+
+
+def _version(plan: Row | None) -> int:
+    """Of the defaults under which a study goes on."""
+    return int(plan.get("version", 1)) if plan else VERSION
 
 
 def _read(path: Path, *keys: str) -> Row | None:

@@ -12,16 +12,17 @@ from typing import Any
 from ...driver.machine import Progress, no_progress
 from ...sim_models.errors import SynloomError
 from ..api import check
-from ..config import Experiment
-from ..experiment import load_experiment, suggestion
-from ..job import Row
-from ..plots.page import Page, Table
+from ..engines.loading import load_experiment
+from ..runs.experiment import Experiment
+from ..runs.folder import REPORT, holding, save_report
+from ..runs.identity import resolved, short_hash, versions
+from ..runs.job import Row
+from ..support.page import Page, Table
+from ..support.sections import suggestion
+from ..support.statistics import mean_interval
 from .claims import Claim, Paper, Run
-from .folder import REPORT, holding, save_report
-from .grid import Point
-from .identity import resolved, short_hash, versions
+from .combinations import Point
 from .points import claim, collect
-from .statistics import mean_interval
 from .workers import Failure, run_tasks
 
 PAPERS = ("kim2019", "ueda2014", "wen2014", "seo2018")

@@ -8,11 +8,11 @@ from functools import partial
 from ...sim_models.pulse.device import effective_states
 from ...sim_models.pulse.library import BENCHMARKS, built_in
 from ..api import run
-from ..plots.learning import mean_curves
-from ..plots.page import Plot, Table
-from ..plots.pulse import pulse_response, timing_window
-from ..plots.sweep import share_figure
+from ..engines.pulse.plots import pulse_response, timing_window
+from ..runs.plots import mean_curves
+from ..support.page import Plot, Table
 from .claims import COUNT, Claim, Outcomes, Paper, Run, accuracy_row, histories
+from .sweep_report import share_figure
 
 OPTIC, PLAIN = "optic devices, ranges 1 : 2 : 3.33", "plain devices, one plane"
 CONTROL, DECADES = "plain devices, three planes", "optic devices, ranges 1 : 10 : 100"

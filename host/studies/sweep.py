@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -10,40 +9,22 @@ from typing import Any
 
 from ...driver.machine import Progress, no_progress
 from ...sim_models.errors import SynloomError
-from ..experiment import Source, suggestion
-from ..job import Row
-from ..plots.sweep import sweep_report
-from ..plots.table import Table
-from ..targets import SIMULATED
-from .folder import holding, save_report
-from .grid import Point, cell, grid_points
-from .identity import flattened, short_hash
+from ..engines.loading import Source
+from ..runs.folder import holding, save_report
+from ..runs.identity import short_hash
+from ..runs.job import Row
+from ..runs.targets import SIMULATED
+from ..support.sections import flattened, suggestion
+from ..support.statistics import mean_interval
+from ..support.table import Table
+from .combinations import Point, cell, grid_points
 from .points import claim, collect
-from .statistics import mean_interval
+from .sweep_report import Sweep, sweep_report
 from .workers import Failure, run_tasks
 
 TABLES = ("runs.csv", "summary.csv")
 HEADLINES = ("converged", "accuracy", "psnr", "correlated_conductance")
 """The figure plotted by default is the first of these that the runs have."""
-
-
-@dataclass
-class Sweep:
-    """``runs`` has a row for each run, and ``summary`` one for each grid point and figure.
-
-    Both are lists of dicts, ready for ``pandas.DataFrame``. Neither holds a time, so they are
-    the same whatever ran them.
-    """
-
-    keys: list[str]
-    runs: list[Row]
-    summary: list[Row]
-    metric: str
-    folder: Path | None
-
-    @property
-    def failed(self) -> list[Row]:
-        return [row for row in self.runs if row["error"]]
 
 
 def sweep(

@@ -8,11 +8,11 @@ import numpy as np
 
 from ...sim_models.perturb.device import paper_device
 from ...sim_models.perturb.loop import Loop
-from ..plots.page import Plot, Table
-from ..plots.perturb import converged_loops, hysteresis_loop, loop_histogram
-from ..plots.sweep import share_figure
+from ..engines.perturb.plots import converged_loops, hysteresis_loop, loop_histogram
+from ..support.page import Plot, Table
+from ..support.statistics import share_interval
 from .claims import COUNT, PERCENT, Claim, Outcomes, Paper, Run
-from .statistics import share_interval
+from .sweep_report import share_figure
 
 PUBLISHED_TRIALS = 100
 LOW = (-math.inf, 0.2)

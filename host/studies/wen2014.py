@@ -13,8 +13,8 @@ from ...sim_models.fixed import Array, to_fixed
 from ..api import load_job, run
 from ..engines.cellular.api import image
 from ..engines.cellular.pixels import Pixels
-from ..plots.cellular import pictures
-from ..plots.page import Plot, Table, new_figure
+from ..engines.cellular.plots import pictures
+from ..support.page import Plot, Table, new_figure
 from .claims import COUNT, DECIBELS, Claim, Outcomes, Paper, Run
 
 TABLE_1 = {

@@ -1,6 +1,6 @@
 """Running independent tasks on this machine's cores, or on a Dask cluster."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -27,6 +27,19 @@ def run_tasks(
 ) -> Iterator[tuple[Key, Any]]:
     """Each task's key and value, or its ``Failure``, as soon as it ends."""
     return _on_cluster(tasks, scheduler) if scheduler else _on_cores(tasks, workers)
+
+
+def run_all(
+    tasks: Sequence[Task], workers: int | None, advance: Callable[[int], None]
+) -> list[Any]:
+    """The tasks' values, in order. The first failure ends them all."""
+    values = {}
+    for number, value in run_tasks(dict(enumerate(tasks)), workers):
+        if isinstance(value, Failure):
+            raise SynloomError(value.message)
+        values[number] = value
+        advance(1)
+    return [values[number] for number in range(len(tasks))]
 
 
 def _attempt(key: Key, task: Task) -> tuple[Key, Any]:

@@ -36,7 +36,7 @@ def cell_address(line: Any, cell: Any) -> Any:
 
 def rounded(product: Any) -> Any:
     """A sum times the contrast, to the nearest whole number."""
-    return (product + (1 << CONTRAST_BITS - 1)) >> CONTRAST_BITS
+    return (product + (1 << (CONTRAST_BITS - 1))) >> CONTRAST_BITS
 
 
 class FaultCheck(wiring.Component):

@@ -227,7 +227,7 @@ class PaperEngine(Core):
                 lines.ready.eq(writer.i.ready),
                 writer.bucket.eq(net.bucket),
                 array.i.payload.line.eq(write.line),
-                array.i.payload.group.eq(write.row >> lanes.bit_length() - 1),
+                array.i.payload.group.eq(write.row >> (lanes.bit_length() - 1)),
                 array.i.payload.write.eq(1),
                 array.i.valid.eq(writes.valid),
                 writes.ready.eq(array.i.ready),

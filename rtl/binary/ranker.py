@@ -39,7 +39,7 @@ class Ranker(wiring.Component):
         m = Module()
         bits, words = self.bits, -(-self.count // self.lanes)
         m.submodules.ram = ram = Ram(bits * self.lanes, 2 * words, block=words > 8)
-        bias = 1 << bits - 1
+        bias = 1 << (bits - 1)
         loaded = Signal()  # a whole set waits in the bank that is not being searched
         bank = Signal()
         largest = Signal(signed(bits))

@@ -56,7 +56,7 @@ class WindowedDesign(Design):
         """The widest words that the LUTs allow, narrowed until the memories fit."""
         luts = resources.luts if resources else SIMULATED_LUTS
         lanes = 1 if luts < 10_000 else luts // 32 // shape.patch_bits
-        lanes = 1 << min(max(lanes, 1), 32).bit_length() - 1
+        lanes = 1 << (min(max(lanes, 1), 32).bit_length() - 1)
         label_lanes = min(max(luts // 160 // (2 * shape.bucket), 1), shape.labels, 32)
         label_lanes = -(-shape.labels // -(-shape.labels // label_lanes))
         builds = [WindowedBuild(lanes >> n, label_lanes) for n in range(lanes.bit_length())]

@@ -83,7 +83,7 @@ class ThresholdSwitch(wiring.Component):
             m.d.sync += drop.eq(clip(drop - change, 0, self.off_ohms - self.on_ohms))
         pipeline.stage()
         resistance = (self.off_ohms - drop)[: RESISTANCE.width]
-        m.d.comb += conductances.read_address.eq(resistance >> OHMS_AN_ENTRY.bit_length() - 1)
+        m.d.comb += conductances.read_address.eq(resistance >> (OHMS_AN_ENTRY.bit_length() - 1))
         pipeline.stage(resistance=resistance)
         pipeline.stage(
             current=pipeline["voltage"] * conductances.read_data,

@@ -13,7 +13,7 @@ from ..blocks.pipeline import delayed
 from .memories import memory_ports
 
 COLUMN_BITS, BANK_BITS, ROW_BITS = 9, 2, 13
-SDRAM_BYTES = 2 << COLUMN_BITS + BANK_BITS + ROW_BITS
+SDRAM_BYTES = 2 << (COLUMN_BITS + BANK_BITS + ROW_BITS)
 CAS_LATENCY = 3
 CAPTURES = 16
 ALL_BANKS = 1 << 10

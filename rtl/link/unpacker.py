@@ -135,5 +135,5 @@ class Unpacker(wiring.Component):
             m.d.sync += [beat.last.eq(held.last & ~rest.any()), self.o.valid.eq(1)]
         with m.If(fired(items)):
             present = Cat(item.byte.word_select(n, width).any() for n in range(per_byte))
-            final = item.last << ((vector.count or 1) - 1) % per_byte
+            final = item.last << (((vector.count or 1) - 1) % per_byte)
             m.d.sync += [held.eq(item), unsent.eq(present | final)]

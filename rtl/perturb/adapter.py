@@ -77,7 +77,9 @@ class ConverterAdapter(wiring.Component):
         command, code = Signal.like(self.commands.payload), Signal(converters.adc_bits)
         request, falling = self.convert.payload, command.falling
         origin = Mux(falling, settings.falling_origin, settings.rising_origin)
-        amplitude = delayed(m, origin + delayed(m, command.level * settings.pitch) >> DAC_FRACTION)
+        amplitude = delayed(
+            m, (origin + delayed(m, command.level * settings.pitch)) >> DAC_FRACTION
+        )
         conductance = (code << CONDUCTANCE_BITS >> len(code))[:CONDUCTANCE_BITS]
         scale = converters.full_scale << FRACTION
         output = (code << scale.bit_length() >> len(code)) - scale

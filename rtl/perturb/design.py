@@ -95,7 +95,7 @@ class PerturbDesign(Design):
                 Field("index", LOOP_BITS),
                 Field("value", value_bits + 1, signed=True),
             ),
-            patience=shape.devices * visit_cycles << LOOP_BITS,
+            patience=(shape.devices * visit_cycles) << LOOP_BITS,
         )
 
     def core(self) -> Core:

@@ -121,7 +121,7 @@ class Devices(wiring.Component):
         restricted = delayed(m, self.restriction & ~command.reset)
         quiet = command.probe | restricted & (gaussian[-1] != falling)
         noise = delayed(m, scale * delayed(m, Mux(quiet, 0, gaussian)))
-        wanted = delayed(m, Cat(Const(1 << NOISE_SHIFT - 1), mean) + noise >> NOISE_SHIFT)
+        wanted = delayed(m, (Cat(Const(1 << (NOISE_SHIFT - 1)), mean) + noise) >> NOISE_SHIFT)
         held = restricted & ((wanted < own) != falling)
         g = delayed(m, Mux(held, own, saturated(wanted, CONDUCTANCE_BITS))[:CONDUCTANCE_BITS])
 
@@ -136,7 +136,7 @@ class Devices(wiring.Component):
             self.weights.weight.eq(excitatory - other),
             self.weights.write.eq(storing | delayed(m, pairs.host.write, 3, reset=True)),
             offsets.write_address.eq(command.device),
-            offsets.write_data.eq(noise + (1 << VARIATION_SHIFT - 1) >> VARIATION_SHIFT),
+            offsets.write_data.eq((noise + (1 << (VARIATION_SHIFT - 1))) >> VARIATION_SHIFT),
             self.replies.payload.value.eq(Mux(searching, own, g)),
         ]
 

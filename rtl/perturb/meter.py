@@ -87,7 +87,7 @@ class ErrorMeter(wiring.Component):
             m.d.sync += output.eq(Mux(row_heard, 0, output + 1))
 
         target = targets.read_data.word_select(output, INPUT_BITS).as_signed()
-        miss = (target << FRACTION - INPUT_FRACTION) - self.outputs.payload
+        miss = (target << (FRACTION - INPUT_FRACTION)) - self.outputs.payload
         miss = delayed(m, miss)
         square = delayed(m, miss * miss)[2 * FRACTION - ERROR_FRACTION : 2 * SIGNAL_BITS]
         with m.If(delayed(m, heard, 2, reset=True)):

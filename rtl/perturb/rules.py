@@ -101,7 +101,9 @@ class PaperController(Controller):
         self._tried = delayed(m, onwards(position[FINE_BITS:], settings.probe, falling))
         drop = delayed(m, self.error - meter.error)
         self._worse = drop[-1]
-        drop = delayed(m, saturated(drop >> ERROR_FRACTION - DROP_FRACTION, DROP_BITS)[:DROP_BITS])
+        drop = delayed(
+            m, saturated(drop >> (ERROR_FRACTION - DROP_FRACTION), DROP_BITS)[:DROP_BITS]
+        )
         step = delayed(m, drop * settings.rate)[STEP_SHIFT:]
         self._wanted = delayed(m, onwards(position, step, falling))
         self._stepped = delayed(m, self.measured, 4, reset=True)
@@ -110,7 +112,7 @@ class PaperController(Controller):
         self._reply = delayed(m, self.replies.payload)
 
     def place(self, m: Module, level: Any) -> None:
-        self._write(m, Cat(Const(1 << FINE_BITS - 1), level), falling=0, reset=1)
+        self._write(m, Cat(Const(1 << (FINE_BITS - 1)), level), falling=0, reset=1)
 
     def _write(self, m: Module, position: Any, **flags: Any) -> None:
         m.d.sync += self._fine.eq(position[:FINE_BITS])

@@ -194,7 +194,7 @@ class Programmer:
         total = Signal(signed(len(product) + self.shape.column_bits), reset_less=True)
         fresh = Signal(init=1)
         with m.If(adding):
-            m.d.sync += total.eq(Mux(fresh, 1 << f.CODE_BITS - 1, total) + product)
+            m.d.sync += total.eq(Mux(fresh, 1 << (f.CODE_BITS - 1), total) + product)
             m.d.sync += fresh.eq(last)
         error = delayed(m, saturated_signed(total[f.CODE_BITS :], ERROR.width))
         full, silent = (self._carry(op["level"] == level, at + 4) for level in (f.FULL, 0))

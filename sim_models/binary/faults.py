@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
+from ..compiling import compiled
 from ..fixed import Array
 from ..model import Model
 from ..randomness import draw
@@ -54,10 +54,10 @@ def sensed(total: Any, contrast: int) -> Any:
 
     The off cells' common current is taken out by G−, or else by a reference row.
     """
-    return (total * contrast + (1 << CONTRAST_BITS - 1)) >> CONTRAST_BITS
+    return (total * contrast + (1 << (CONTRAST_BITS - 1))) >> CONTRAST_BITS
 
 
-@njit(cache=True)
+@compiled()
 def stick(cells: Array, faults: Faults) -> None:
     """Put the stuck ones among ``cells``, indexed by line, row and plane, into their state."""
     for line, row, plane in np.ndindex(cells.shape):

@@ -1,8 +1,8 @@
 """Golden model of the paper rule."""
 
 import numpy as np
-from numba import njit
 
+from ..compiling import compiled
 from ..fixed import Array
 from ..model import Records
 from ..randomness import draw
@@ -12,7 +12,7 @@ from .shape import RATE_BITS, ROW_ADDRESS, ROW_BITS, PaperShape
 BATCH = 1024
 
 
-@njit(cache=True)
+@compiled()
 def read(weights: Array, u: Array) -> Array:
     """z = (G+ − G−)·u for each sample, with ``weights`` indexed by line and row."""
     z = np.zeros((len(u), weights.shape[1]), np.int32)
@@ -40,7 +40,7 @@ def neuron(z: Array, bucket: int, bits: int) -> Array:
     return np.minimum(above * 2.0**bits / span, 2**bits - 1).astype(np.uint8)
 
 
-@njit(cache=True)
+@compiled()
 def write(
     cells: Array,
     writes: Array,
@@ -61,8 +61,8 @@ def write(
     for sample in range(len(u)):
         step_key = draw(key, step + sample)
         first = labels[sample] * bucket
-        inside = first + ((draw(step_key, ROW_ADDRESS) % 2**ROW_BITS) * bucket >> ROW_BITS)
-        outside = (draw(step_key, ROW_ADDRESS + 1) % 2**ROW_BITS) * (rows - bucket) >> ROW_BITS
+        inside = first + (((draw(step_key, ROW_ADDRESS) % 2**ROW_BITS) * bucket) >> ROW_BITS)
+        outside = ((draw(step_key, ROW_ADDRESS + 1) % 2**ROW_BITS) * (rows - bucket)) >> ROW_BITS
         if outside >= first:
             outside += bucket
         for line in range(lines):

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import intrinsic
 
+from ..compiling import compiled
 from ..fixed import Array
 from ..model import Records
 from ..randomness import draw
@@ -43,7 +43,7 @@ def bucket_sums(votes: Array) -> Array:
     return np.asarray((votes[..., 0] - votes[..., 1]).sum(axis=2, dtype=np.int8))
 
 
-@njit(cache=True)
+@compiled()
 def cut(grids: Array, tops: Array, lefts: Array, height: int, width: int) -> Array:
     """Each window's patch, by sample, window and word: its bits row by row, 64 to a word."""
     words = (height * width + 63) // 64
@@ -57,7 +57,7 @@ def cut(grids: Array, tops: Array, lefts: Array, height: int, width: int) -> Arr
                 beyond = grids[sample, y, first + 1] << np.uint64(1) << (np.uint64(63) - skip)
                 strip[y] = (grids[sample, y, first] >> skip | beyond) & mask
             for y in range(height):
-                word, shift = y * width >> 6, y * width & 63
+                word, shift = (y * width) >> 6, y * width & 63
                 for band, top in enumerate(tops):
                     window, bits = band * len(lefts) + column, strip[top + y]
                     patches[sample, window, word] |= bits << np.uint64(shift)
@@ -66,7 +66,7 @@ def cut(grids: Array, tops: Array, lefts: Array, height: int, width: int) -> Arr
     return patches
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def measure(templates: Array, patch: Array, contrast: int, distances: Array) -> None:
     """Sensed Hamming distances from a patch to a window's templates, given by word and row."""
     distances[:] = 0
@@ -79,7 +79,7 @@ def measure(templates: Array, patch: Array, contrast: int, distances: Array) -> 
             distances[row] = sensed(distances[row], contrast)
 
 
-@njit(cache=True)
+@compiled()
 def fire(patches: Array, templates: Array, banks: int, contrast: int) -> Array:
     """The line of each bank's nearest template, for each sample; the lowest wins a tie."""
     windows, _, rows = templates.shape
@@ -100,7 +100,7 @@ def fire(patches: Array, templates: Array, banks: int, contrast: int) -> Array:
     return lines
 
 
-@njit(cache=True)
+@compiled()
 def recruit(
     patches: Array,
     templates: Array,
@@ -136,7 +136,7 @@ def recruit(
     return recruited, missed
 
 
-@njit(cache=True)
+@compiled()
 def vote(
     lines: Array,
     labels: Array,
@@ -176,7 +176,7 @@ def vote(
             if chance >> (32 - RATE_BITS) >= rate:
                 continue
             written += 1
-            row, plane = divmod(chance % 2**CELL_BITS * 2 * bucket >> CELL_BITS, 2)
+            row, plane = divmod((chance % 2**CELL_BITS * 2 * bucket) >> CELL_BITS, 2)
             for side, sign in (label, 1), (rival, -1):
                 value = plane ^ (sign > 0)
                 writes[line, side, row, plane] += 1

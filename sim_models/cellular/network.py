@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numba import int16, int32, int64, njit, uint64
 
+from ..compiling import compiled
 from ..fixed import Array
 from ..model import Model, Records
 from .shape import BAND_SHIFT, CELL, ONE, RATE_BITS, STATE_TOP, CellularShape, Op
@@ -13,7 +14,7 @@ from .synapse import level
 # Numba widens every operation to 64 bits; the casts let it put more pixels in a vector.
 
 
-@njit(cache=True)
+@compiled()
 def screen(x: Array, frozen: Array, bands: Array) -> None:
     """Freeze the cells whose output lies in neither band."""
     a, b, c, d = bands
@@ -22,7 +23,7 @@ def screen(x: Array, frozen: Array, bands: Array) -> None:
         frozen[cell] |= not ((a <= y) & (y <= b) | (c <= y) & (y <= d))
 
 
-@njit(cache=True)
+@compiled()
 def encode(x: Array, length: int, radius: int, line: Array) -> None:
     """A row's signals 2M − N, with the edge pixel repeated beyond each end."""
     inside, n = line[radius:], int32(length)
@@ -38,7 +39,7 @@ def product(weight: Any, signal: Any, reference: Any, limit: Any) -> Any:
     return int32(weight * min(max(int16(signal - reference), int16(-limit)), limit))
 
 
-@njit(cache=True)
+@compiled()
 def integrate(total: Array, weights: Array, signals: Array, reference: Array, limit: int) -> None:
     """Add the products of three neighbouring synapses, along a row."""
     a, b, c, most = weights[0], weights[1], weights[2], int16(limit)
@@ -57,7 +58,7 @@ def scaled(factor: Any, value: Any, shift: Any) -> Any:
     return int32(uint64(int64(int32(factor)) * int32(value)) >> uint64(shift))
 
 
-@njit(cache=True)
+@compiled()
 def update(cells: Any, total: Array, shift: int, instruction: Any) -> None:
     """Carry out a stage's operation on a row of cells."""
     x, z, frozen, held = cells
@@ -79,7 +80,7 @@ def update(cells: Any, total: Array, shift: int, instruction: Any) -> None:
             held[column] = (v[column] >= -ONE) & (v[column] < ONE)
 
 
-@njit(cache=True)
+@compiled()
 def stage(
     cells: Any, length: int, shift: int, weights: Array, relative: int, limit: int, instruction: Any
 ) -> None:

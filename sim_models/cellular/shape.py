@@ -11,7 +11,7 @@ ONE = 1 << FRACTION_BITS
 """White. Black is −ONE, so every level of a 16-bit picture has a code of its own."""
 
 STATE_BITS = 23
-STATE_TOP = (1 << STATE_BITS - 1) - 1
+STATE_TOP = (1 << (STATE_BITS - 1)) - 1
 """The state x and the drive z saturate at ±128."""
 
 RATE_BITS = 12

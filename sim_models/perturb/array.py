@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from ..compiling import compiled
 from ..fixed import Array
 from ..randomness import draw
 from .shape import (
@@ -19,7 +19,7 @@ from .shape import (
     Pulse,
 )
 
-kernel = njit(cache=True, _nrt=False, forceinline=True)  # type: ignore[call-overload]
+kernel = compiled(_nrt=False, forceinline=True)
 """Kernels allocate nothing and are inlined, so a call neither counts nor copies its arrays."""
 
 KEY, DRAWS, LOGGED = range(3)
@@ -119,7 +119,7 @@ def renew(array: DeviceArray) -> None:
     """Make a new die: shift each device's loop by its own number of levels."""
     for device in range(len(array.offsets)):
         shift = array.variation * gaussian(array)
-        array.offsets[device] = shift + (1 << VARIATION_SHIFT - 1) >> VARIATION_SHIFT
+        array.offsets[device] = (shift + (1 << (VARIATION_SHIFT - 1))) >> VARIATION_SHIFT
 
 
 @kernel
@@ -136,7 +136,7 @@ def pulse(array: DeviceArray, device: int, level: int, flags: int) -> int:
     z = 0 if probe else gaussian(array)
     if restricted:
         z = min(z, 0) if falling else max(z, 0)
-    noise = array.table[falling, at, 1] * z + (1 << NOISE_SHIFT - 1) >> NOISE_SHIFT
+    noise = (array.table[falling, at, 1] * z + (1 << (NOISE_SHIFT - 1))) >> NOISE_SHIFT
     g = clip(array.table[falling, at, 0] + noise, 0, (1 << CONDUCTANCE_BITS) - 1)
     if restricted:
         g = min(g, before) if falling else max(g, before)
@@ -168,7 +168,7 @@ def layer(weights: Array, inputs: Array, fraction: int, rail: int, outputs: Arra
     for neuron in range(len(outputs)):
         u = weights[neuron, lines]
         for line in range(lines):
-            u += weights[neuron, line] * inputs[line] >> fraction
+            u += (weights[neuron, line] * inputs[line]) >> fraction
         outputs[neuron] = clip(u, -rail, rail)
 
 

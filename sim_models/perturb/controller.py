@@ -67,9 +67,9 @@ def measure(controller: Controller, array: DeviceArray, first: int, last: int) -
     for row in range(first, last + 1):
         apply(array, controller.inputs[row])
         for output in range(len(array.outputs)):
-            target = controller.targets[row, output] * (1 << FRACTION - INPUT_FRACTION)
+            target = controller.targets[row, output] * (1 << (FRACTION - INPUT_FRACTION))
             miss = target - array.outputs[output]
-            error += miss * miss >> 2 * FRACTION - ERROR_FRACTION
+            error += (miss * miss) >> (2 * FRACTION - ERROR_FRACTION)
     return error
 
 
@@ -97,7 +97,7 @@ def scatter(controller: Controller, array: DeviceArray) -> None:
             above = next_draw(array) & mask
         level, control = rule.start_low + above, controller.controls[device]
         if rule.paper:
-            write_and_read(controller, array, device, 2 * level + 1 << FINE_BITS - 1, RESET)
+            write_and_read(controller, array, device, (2 * level + 1) << (FINE_BITS - 1), RESET)
         else:
             pulse(array, device, level, RESET)
             control[0], control[1], control[2] = level, 0, rule.largest_step
@@ -129,7 +129,7 @@ def adaptive_loop(controller: Controller, array: DeviceArray, error: int) -> int
 def paper_loop(controller: Controller, array: DeviceArray) -> int:
     """For each pattern and device: probe, then step by η (E1 − E2) / ΔV or change branch."""
     rule = controller.rule
-    lowest, highest = rule.low << FINE_BITS, (rule.high + 1 << FINE_BITS) - 1
+    lowest, highest = rule.low << FINE_BITS, ((rule.high + 1) << FINE_BITS) - 1
     for row in range(rule.last_row + 1):
         for device in range(len(controller.controls)):
             control = controller.controls[device]
@@ -139,8 +139,10 @@ def paper_loop(controller: Controller, array: DeviceArray) -> int:
             moved = pulse(array, device, tried, PROBE | falling) != control[2]
             after = measure(controller, array, row, row)
             if moved and after <= before:
-                drop = min(before - after >> ERROR_FRACTION - DROP_FRACTION, (1 << DROP_BITS) - 1)
-                position += direction * (drop * rule.rate >> STEP_SHIFT)
+                drop = min(
+                    (before - after) >> (ERROR_FRACTION - DROP_FRACTION), (1 << DROP_BITS) - 1
+                )
+                position += direction * ((drop * rule.rate) >> STEP_SHIFT)
                 position, flags = clip(position, lowest, highest), falling
             else:
                 flags = RESET | 1 - falling

@@ -55,13 +55,13 @@ class Converters:
         """The pulses that one ``PULSE`` command becomes."""
         origin = settings["falling_origin" if falling else "rising_origin"]
         write = min(
-            max(origin + level * settings["pitch"] >> DAC_FRACTION, 0), 2**self.dac_bits - 1
+            max((origin + level * settings["pitch"]) >> DAC_FRACTION, 0), 2**self.dac_bits - 1
         )
         return [settings["reset_high" if falling else "reset_low"], write] if reset else [write]
 
     def output(self, code: int) -> int:
         """An ADC code as a neuron's output."""
-        return (code * self.full_scale << FRACTION + 1 >> self.adc_bits) - (
+        return ((code * self.full_scale) << (FRACTION + 1) >> self.adc_bits) - (
             self.full_scale << FRACTION
         )
 
@@ -72,6 +72,6 @@ class Converters:
 
 def inverse_table(loop: Loop) -> Array:
     """The level for the middle of each span of conductances, by branch: (2, 2**INVERSE_BITS)."""
-    middles = 2 * np.arange(2**INVERSE_BITS) + 1 << CONDUCTANCE_BITS - INVERSE_BITS - 1
+    middles = (2 * np.arange(2**INVERSE_BITS) + 1) << (CONDUCTANCE_BITS - INVERSE_BITS - 1)
     levels = [np.searchsorted(branch, middles) for branch in loop.table()[..., 0]]
     return np.minimum(levels, loop.levels - 1)

@@ -62,11 +62,11 @@ def back_propagate(
     for row in range(layer.inputs if len(columns) else 0):
         level = levels[row]
         if level or s.revive:
-            total = 1 << f.CODE_BITS - 1
+            total = 1 << (f.CODE_BITS - 1)
             for c in range(len(columns)):
                 total += errors[c] * weights[layer.first_weight + row * layer.stride + columns[c]]
             error = min(max(total >> f.CODE_BITS, -f.FULL * (level > 0)), f.FULL * (level < f.FULL))
-            error = 1 if s.rule == f.SWEEP else error >> f.REVIVE_SHIFT * (level == 0)
+            error = 1 if s.rule == f.SWEEP else error >> (f.REVIVE_SHIFT * (level == 0))
             units[count], unit_errors[count] = row, error
             count, reads = count + (error != 0), reads + len(columns)
     return count, reads
@@ -74,7 +74,7 @@ def back_propagate(
 
 @register_jitable
 def fires(size: int, rate: int, chance: int, rule: int) -> bool:
-    return (chance >> 32 - f.CHANCE_BITS < size * rate) | (rule >= f.SIGN)
+    return (chance >> (32 - f.CHANCE_BITS) < size * rate) | (rule >= f.SIGN)
 
 
 @kernel(forceinline=True)

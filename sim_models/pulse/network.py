@@ -1,8 +1,8 @@
 """Golden model of the pulse-programmed network."""
 
 import numpy as np
-from numba import njit
 
+from ..compiling import compiled
 from ..errors import SynloomError
 from ..fixed import Array
 from ..model import Model, Records
@@ -17,7 +17,7 @@ ALIGN = 8
 MAX_EVENTS = 1 << 24
 
 
-@njit(cache=True)
+@compiled()
 def run(
     layers: Array,
     s: Settings,
@@ -70,7 +70,7 @@ def run(
             )
             totals[READS] += reads
         for slot in range(s.last_slot + 1 if column_counts[-1] else 0):
-            key = draw(s.key, step + n ^ slot << 32 - f.SLOT_BITS)
+            key = draw(s.key, step + n ^ slot << (32 - f.SLOT_BITS))
             for k in range(depth - 1, -1, -1):
                 driven, wrong = rows[k, : row_counts[k]], columns[k, : column_counts[k]]
                 pulse_slot(
@@ -135,7 +135,7 @@ class PulseModel(Model):
             weights.append(np.pad(difference, [(0, 0), (0, -layer.columns % ALIGN)]))
             sizes = (layer.inputs, layer.rows, layer.columns, shape.planes)
             places = (first_pair, first_weight, weights[k].shape[1])
-            address = (k << shape.row_bits + shape.column_bits + 1, shape.column_bits + 1)
+            address = (k << (shape.row_bits + shape.column_bits + 1), shape.column_bits + 1)
             own = (settings[name][k] for name in LAYER_SETTINGS)
             layers.append((*sizes, *places, *address, *own))
             first_pair, first_weight = first_pair + layer.pairs, first_weight + weights[k].size

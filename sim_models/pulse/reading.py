@@ -4,15 +4,15 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
+from ..compiling import compiled
 from ..fixed import Array
 from ..randomness import draw
 from . import formats as f
 from .table import bell
 
-kernel: Any = partial(njit, cache=True, _nrt=False)
+kernel: Any = partial(compiled, _nrt=False)
 """Compiles a function that allocates nothing, and so need not count references to arrays."""
 
 RUN = 1024
@@ -50,13 +50,13 @@ def convert(z: int, shift: int, noise: int, chance: int, adc_mask: int, adc_limi
     """A column's sum as a score: scaled, with read noise, and through the ADC."""
     limit = 2 ** (f.SCORE_BITS - 1)
     score = min(max(z >> shift, -limit), limit - 1)
-    score += noise * bell(chance, f.READ_BELL_BITS) + (1 << f.NOISE_SHIFT - 1) >> f.NOISE_SHIFT
-    return min(max(score + (adc_mask + 1 >> 1), ~adc_limit), adc_limit) & ~adc_mask
+    score += (noise * bell(chance, f.READ_BELL_BITS) + (1 << (f.NOISE_SHIFT - 1))) >> f.NOISE_SHIFT
+    return min(max(score + ((adc_mask + 1) >> 1), ~adc_limit), adc_limit) & ~adc_mask
 
 
 @register_jitable
 def level_of(score: int) -> int:
-    return min(max(score >> f.SCORE_POINT - f.LEVEL_BITS, 0), f.FULL)
+    return min(max(score >> (f.SCORE_POINT - f.LEVEL_BITS), 0), f.FULL)
 
 
 @kernel()

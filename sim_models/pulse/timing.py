@@ -1,8 +1,8 @@
 """Golden model of a neuron whose synapses learn from spike timing."""
 
 import numpy as np
-from numba import njit
 
+from ..compiling import compiled
 from ..fixed import Array
 from ..model import Model, Records
 from ..randomness import draw
@@ -10,7 +10,7 @@ from .shape import NEVER, TimingShape
 from .table import is_stuck, pulsed
 
 
-@njit(cache=True)
+@compiled()
 def tick(
     spikes: Array,
     teach: Array,

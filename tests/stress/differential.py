@@ -6,7 +6,7 @@ from unittest.mock import patch
 import numpy as np
 
 from synloom.driver.machine import GoldenMachine
-from synloom.host.session import Session
+from synloom.host.runs.session import Session
 from synloom.rtl.binary.paper import PaperDesign
 from synloom.rtl.binary.windowed import WindowedDesign
 from synloom.rtl.cellular.engine import CellularDesign

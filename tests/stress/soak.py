@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from synloom.host.api import load_job
-from synloom.host.runner import check_job
+from synloom.host.runs.runner import check_job
 from synloom.sim_models.errors import GatewareError
 from synloom.testbench.compiled import CompiledDriver
 from synloom.testbench.twin import DifferenceError

@@ -14,7 +14,7 @@ from synloom.driver.machine import no_progress
 from synloom.driver.remote import WrongBitstreamError
 from synloom.driver.wire import command, with_data
 from synloom.host.api import load_job
-from synloom.host.runner import check_job
+from synloom.host.runs.runner import check_job
 from synloom.rtl.link.protocol import Command
 from synloom.sim_models.errors import GatewareError
 from synloom.testbench.virtual_board import Noise, VirtualBoard

@@ -12,9 +12,9 @@ from ....sim_models.binary.shape import CONTRAST_BITS, SHARE_BITS
 from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array, to_fixed
 from ....sim_models.randomness import stream_key
-from ...config import Section
-from ...job import Row
-from ...session import Session
+from ...runs.job import Row
+from ...runs.session import Session
+from ...support.sections import Section
 from ..device_source import NAMED_IN_JSON, accepting, find_device
 
 MAX_CELLS = 1 << 27
@@ -24,6 +24,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class DeviceSection(Section):
+    NAMES = DEVICES
+
     source: Annotated[Any, accepting(TwoStateDevice), NAMED_IN_JSON] = "two-state"
     """A built-in device, a device file or a measurement file. The next keys replace its values."""
     stuck: Share | None = None

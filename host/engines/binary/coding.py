@@ -8,8 +8,8 @@ from pydantic import Field
 
 from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array
-from ...config import Section
 from ...data.dataset import Dataset
+from ...support.sections import Section
 
 POWERS = (2, 1, 4, 0.5)
 """The fixed thresholds tried are 256 × (k / (levels + 1)) ** power; for one, 64, 128, 16, 181."""

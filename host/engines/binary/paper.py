@@ -12,11 +12,13 @@ from ....sim_models.binary.shape import RATE_BITS, ROW_ADDRESS, PaperShape
 from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array, to_fixed
 from ....sim_models.randomness import draws, stream_key
-from ...classifier import ClassifierJob
-from ...config import DataSection, Experiment, Section
 from ...data import load_dataset
-from ...job import Row, refuse_over
-from ...session import Session
+from ...data.section import DataSection
+from ...runs.classifier import ClassifierJob
+from ...runs.experiment import Experiment
+from ...runs.job import Row, refuse_over
+from ...runs.session import Session
+from ...support.sections import Section
 from .cells import MAX_CELLS, MAX_STEPS, Cells, DeviceSection, endurance
 from .coding import local_coding
 
@@ -57,9 +59,6 @@ class PaperExperiment(Experiment):
     network: Network = Network()
     training: Training = Training()
     device: DeviceSection = DeviceSection()
-
-    def job(self, data: Any = None) -> "PaperJob":
-        return PaperJob(self, data)
 
 
 class PaperJob(ClassifierJob):
@@ -111,7 +110,7 @@ class PaperJob(ClassifierJob):
     def encode(self, features: Array) -> Array:
         if self.coding:
             return self.coding(features)[..., 0]
-        return features >> 8 - self.shape.input_bits
+        return features >> (8 - self.shape.input_bits)
 
     def start(self, session: Session) -> None:
         seed = self.experiment.seed

@@ -18,12 +18,12 @@ from ....sim_models.randomness import draw, draws
 from ....testbench.vectors import Step
 
 KEY = 0x5EED1234
-FAULTY = Faults(0xFA017, 1 << SHARE_BITS - 2, 1 << SHARE_BITS - 3, 1 << SHARE_BITS - 2, 700)
+FAULTY = Faults(0xFA017, 1 << (SHARE_BITS - 2), 1 << (SHARE_BITS - 3), 1 << (SHARE_BITS - 2), 700)
 
 
 def below(limit: int, purpose: str, *shape: int) -> Array:
     """Random whole numbers that are the same on every machine."""
-    return (draws(1, purpose, int(np.prod(shape))) * limit >> 32).reshape(shape)
+    return ((draws(1, purpose, int(np.prod(shape))) * limit) >> 32).reshape(shape)
 
 
 def number(bits: Array) -> int:
@@ -83,7 +83,7 @@ def cell_array(design: PaperDesign) -> list[Step]:
     steps = loading({(first + n) * groups + group: number(word(n, group)) for n, group in places})
     u = np.ones(count, np.uint8)
     for step in range(8):
-        label, rate = step % net.labels, 3 << RATE_BITS - 2
+        label, rate = step % net.labels, 3 << (RATE_BITS - 2)
         for write in paper_writes(net, u, label, rate, step):
             (group, lane), up = divmod(write["row"], lanes), write["potentiate"]
             access = {"line": first + write["line"], "group": group, "write": 1}
@@ -112,7 +112,7 @@ def row_writer(design: PaperDesign) -> list[Step]:
     steps = []
     for step, net in enumerate(design.shape.networks * 3):
         u = below(2**net.input_bits, f"u{step}", net.inputs).astype(np.uint8)
-        label, rate = step % net.labels, (1 << RATE_BITS - 1) // (2**net.input_bits - 1)
+        label, rate = step % net.labels, (1 << (RATE_BITS - 1)) // (2**net.input_bits - 1)
         hold = {"key": KEY, "step": step, "rate": rate, "bucket": net.bucket}
         expected = paper_writes(net, u, label, rate, step)
         steps.append(Step({"i": active_lines(u, label)}, {"o": expected}, hold, linger=24))
@@ -172,7 +172,7 @@ def matcher(design: WindowedDesign) -> list[Step]:
 def voter(design: WindowedDesign) -> list[Step]:
     """Training on two lines of each bank, so that the later scores show the earlier writes."""
     shape, region = design.shape, design.layout.region("votes")
-    faults, count, rate = FAULTY if shape.faults else Faults(), 12, 1 << RATE_BITS - 1
+    faults, count, rate = FAULTY if shape.faults else Faults(), 12, 1 << (RATE_BITS - 1)
     slots = below(2, "slots", count, shape.active) * (shape.slots - 1)
     lines = (slots + np.arange(shape.active) * shape.slots).astype(np.uint32)
     labels = below(shape.labels, "labels", count).astype(np.uint8)
@@ -184,7 +184,9 @@ def voter(design: WindowedDesign) -> list[Step]:
 
     weights, writes = windowed.bucket_sums(cells), np.zeros(cells.shape, np.uint32)
     hold = {"train": 1, "key": KEY, "rate": rate, "margin": 1, "contrast": faults.contrast}
-    hold["faults"] = sum(share << 32 + n * (SHARE_BITS + 1) for n, share in enumerate(faults[1:4]))
+    hold["faults"] = sum(
+        share << (32 + n * (SHARE_BITS + 1)) for n, share in enumerate(faults[1:4])
+    )
     hold["faults"] |= faults.stuck_key
     scores = windowed.vote(lines, labels, cells, weights, writes, True, 1, rate, KEY, 0, faults)[0]
     for step, (active, label, score) in enumerate(zip(lines, labels, scores, strict=True)):

@@ -6,9 +6,8 @@ from ....driver.machine import GoldenMachine
 from ....sim_models.binary.faults import CellModel
 from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array
-from ...api import load_job
-from ...experiment import Source
-from ...runner import run_job
+from ...runs.runner import run_job
+from ..loading import Source, load_job
 
 
 def write_counts(experiment: Source, data: Any = None, **options: Any) -> dict[str, Array]:

@@ -13,12 +13,14 @@ from ....sim_models.binary.windowed import WindowedModel
 from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array, to_fixed
 from ....sim_models.randomness import sample_order, stream_key
-from ...classifier import ClassifierJob
-from ...config import DataSection, Experiment, Section
 from ...data import load_dataset
 from ...data.dataset import Dataset
-from ...job import Row, refuse_over
-from ...session import Session
+from ...data.section import DataSection
+from ...runs.classifier import ClassifierJob
+from ...runs.experiment import Experiment
+from ...runs.job import Row, refuse_over
+from ...runs.session import Session
+from ...support.sections import Section
 from .cells import MAX_CELLS, MAX_STEPS, Cells, DeviceSection, endurance
 from .coding import CHUNK, Inputs
 
@@ -76,9 +78,6 @@ class WindowedExperiment(Experiment):
     network: Network = Network()
     training: Training = Training()
     device: DeviceSection = DeviceSection()
-
-    def job(self, data: Any = None) -> "WindowedJob":
-        return WindowedJob(self, data)
 
 
 def windowed_shape(network: Network, data: Dataset, levels: int, faults: bool) -> WindowedShape:

@@ -1,14 +1,14 @@
 """The `cellular` engine on the host."""
 
-from typing import Any
+from ..engine import Engine, Task
+from .job import CellularExperiment, NoisyPictureJob
+from .plots import plots
 
-from ...config import Experiment
-from .job import CellularExperiment
-
-DEMO = ("denoise", {"data.size": [96, 128]})
-HEADLINE = "{psnr_in:.1f} dB to {psnr:.1f} dB"
-DEVICES: dict[str, str] = {}
-
-
-def experiment_type(raw: dict[str, Any]) -> type[Experiment]:
-    return CellularExperiment
+ENGINE = Engine(
+    key="engine",
+    tasks={"cellular": Task(CellularExperiment, NoisyPictureJob, plots)},
+    demo=("denoise", {"data.size": [96, 128]}),
+    headline="{psnr_in:.1f} dB to {psnr:.1f} dB",
+    devices={},
+    plan=None,
+)

@@ -16,9 +16,9 @@ from ....driver.machine import Progress, no_progress
 from ....sim_models.cellular.shape import CellularShape
 from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array
-from ...experiment import load_experiment
-from ...runner import Result, run_job
-from ...targets import open_target
+from ...runs.runner import Result, run_job
+from ...runs.targets import open_target
+from ..loading import load_experiment
 from .fit import fit_template, tiles
 from .job import CellularExperiment, PictureJob
 from .pictures import read_picture, to_array

@@ -14,9 +14,10 @@ from ....sim_models.cellular.network import CellularModel
 from ....sim_models.cellular.shape import CellularShape
 from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array
-from ...config import Experiment, Section
-from ...job import Job, Row
-from ...session import Session
+from ...runs.experiment import Experiment
+from ...runs.job import Job, Row
+from ...runs.session import Session
+from ...support.sections import Section
 from .compiler import compile_program
 from .noise import PATCH, RARE, Impulses, find_impulses, gaussian_sigma, patches, roughness
 from .passes import Passes
@@ -70,25 +71,6 @@ class CellularExperiment(Experiment):
     noise: Noise = Noise()
     program: ProgramSection = ProgramSection()
     network: Network = Network()
-
-    def job(self, data: Any = None) -> "PictureJob":
-        section = self.data
-        name = section.source if data is None else "the picture"
-        if data is None and name in PHOTOGRAPHS:
-            data = photograph(name)
-        elif data is None:
-            from .pictures import read_picture
-
-            data = read_picture(Path(name)).array
-        whole = Pixels.of(data, name, section.bits)
-        rows, columns = section.size or whole.array.shape[:2]
-        if section.limit:
-            rows = min(rows, math.isqrt(section.limit))
-            columns = min(columns, section.limit // rows)
-        check_size("data.size", rows, columns)
-        clean = Pixels(cut(whole.array, rows, columns), whole.white)
-        noisy = add_noise(clean, self.noise.kind, self.noise.amount, self.seed)
-        return PictureJob(self, self.program.source, noisy, reference=clean)
 
 
 class PictureJob(Job):
@@ -182,3 +164,26 @@ class PictureJob(Job):
 
     def summarise(self, session: Session, history: list[Row]) -> Row:
         return {"pixels": self.picture.colours.size} | self.figures | history[-1]
+
+
+class NoisyPictureJob(PictureJob):
+    """An experiment's job: noise is added to the picture, and the result is scored."""
+
+    def __init__(self, experiment: CellularExperiment, data: Any) -> None:
+        section, noise = experiment.data, experiment.noise
+        name = section.source if data is None else "the picture"
+        if data is None and name in PHOTOGRAPHS:
+            data = photograph(name)
+        elif data is None:
+            from .pictures import read_picture
+
+            data = read_picture(Path(name)).array
+        whole = Pixels.of(data, name, section.bits)
+        rows, columns = section.size or whole.array.shape[:2]
+        if section.limit:
+            rows = min(rows, math.isqrt(section.limit))
+            columns = min(columns, section.limit // rows)
+        check_size("data.size", rows, columns)
+        clean = Pixels(cut(whole.array, rows, columns), whole.white)
+        noisy = add_noise(clean, noise.kind, noise.amount, experiment.seed)
+        super().__init__(experiment, experiment.program.source, noisy, reference=clean)

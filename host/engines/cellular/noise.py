@@ -24,7 +24,7 @@ def patches(channels: Array, side: int) -> Array:
         return np.zeros((0, side, side), channels.dtype)
     view = sliding_window_view(channels, (side, side), (0, 1))
     count = int(np.prod(view.shape[:3]))
-    chosen = draws(0, "patches", SAMPLES) * count >> 32 if count > SAMPLES else np.arange(count)
+    chosen = (draws(0, "patches", SAMPLES) * count) >> 32 if count > SAMPLES else np.arange(count)
     return np.asarray(view[np.unravel_index(chosen, view.shape[:3])])
 
 

@@ -12,7 +12,7 @@ from ....rtl.cellular.engine import CellularLayout
 from ....sim_models.cellular.shape import BAND_SHIFT, FRACTION_BITS, ROW_BITS, CellularShape
 from ....sim_models.fixed import Array, to_fixed
 from ....sim_models.model import Records
-from ...session import Session
+from ...runs.session import Session
 from .compiler import Code, Instruction, Settle
 from .pixels import Pixels
 from .program import Program

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps, TiffImagePlugin
 
 from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array
-from ...files import replacing
+from ...support.files import replacing
 from . import deep
 from .pixels import MAX_PIXELS, check_size
 

@@ -101,7 +101,7 @@ class Pixels:
             if plane.dtype.kind == "f":
                 new = level / (2 * ONE)
             else:
-                new = level * self.white + ONE >> FRACTION_BITS + 1
+                new = (level * self.white + ONE) >> (FRACTION_BITS + 1)
             changed = in_range or y[rows] != self._codes(plane[rows])
             np.copyto(plane[rows], new, "unsafe", where=changed)
 

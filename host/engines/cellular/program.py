@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from ....sim_models.fixed import Array
-from ...config import Section
+from ...support.sections import Section
 
 Unit = Annotated[float, Field(ge=-1, le=1)]
 Band = tuple[Unit, Unit]

@@ -1,7 +1,6 @@
 """The built-in programs, and reading a user's."""
 
 import re
-import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
@@ -11,7 +10,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from ....sim_models.errors import SynloomError
-from ...experiment import MAX_FILE_BYTES, explain, suggestion
+from ...support.sections import explain, suggestion
+from ...support.toml import read_toml
 from .noise import RARE, Impulses
 from .program import Program
 
@@ -163,7 +163,7 @@ def _fault(error: ValidationError) -> str:
     """As ``explain``, but counting templates from 1, as every other message does."""
     return re.sub(
         r"template\.(\d+)(\.?)",
-        lambda found: f"template {int(found[1]) + 1}" + "'s " * bool(found[2]),
+        lambda found: f"template {int(found[1]) + 1}" + ("'s " if found[2] else ""),
         explain(Program, error),
     )
 
@@ -171,10 +171,4 @@ def _fault(error: ValidationError) -> str:
 def _read(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise SynloomError(f"there is no program or file {path}: {suggestion(str(path), PROGRAMS)}")
-    example = "`synloom template show smooth` prints an example"
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise SynloomError(f"{path} is over 1 MB, which no program is: {example}")
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise SynloomError(f"{path} is not a program in UTF-8 TOML ({error}): {example}") from None
+    return read_toml(path, "give a program, as `synloom template show smooth` prints")

@@ -1,14 +1,19 @@
 """The `perturb` engine on the host."""
 
-from typing import Any
+from ..engine import Engine, Task
+from .experiment import AdaptiveExperiment, PaperExperiment
+from .job import PerturbJob
+from .plan import plan
+from .plots import plots
 
-from ...config import Experiment
-from .config import AdaptiveExperiment, PaperExperiment
-
-DEMO = ("xor", {"training.trials": 8})
-HEADLINE = "{converged:.0%} of trials learn XOR"
-DEVICES = {"femem": "the ferroelectric memristor of Ueda et al. 2014, with a CV of 0.1"}
-
-
-def experiment_type(raw: dict[str, Any]) -> type[Experiment]:
-    return PaperExperiment if raw.get("rule") == "paper" else AdaptiveExperiment
+ENGINE = Engine(
+    key="rule",
+    tasks={
+        "adaptive": Task(AdaptiveExperiment, PerturbJob, plots),
+        "paper": Task(PaperExperiment, PerturbJob, plots),
+    },
+    demo=("xor", {"training.trials": 8}),
+    headline="{converged:.0%} of trials learn XOR",
+    devices={"femem": "the ferroelectric memristor of Ueda et al. 2014, with a CV of 0.1"},
+    plan=plan,
+)

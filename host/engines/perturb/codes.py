@@ -16,12 +16,12 @@ from ....sim_models.perturb.shape import (
     VARIATION_SHIFT,
 )
 from ..device_source import find_device
-from .config import PaperTraining, PerturbExperiment
+from .experiment import PaperTraining, PerturbExperiment
 
 
 def load_loop(experiment: PerturbExperiment) -> Loop:
     section, network = experiment.device, experiment.network
-    device = find_device(section.source, LoopDevice, ["femem"], lambda name: paper_device())
+    device = find_device(section.source, LoopDevice, section.NAMES, lambda name: paper_device())
     if section.cv is not None:
         device = replace(device, cv=section.cv, cv_conductances=None, cv_values=None)
     return Loop(device, 2**network.level_bits, network.swing)
@@ -35,7 +35,7 @@ def target_code(experiment: PerturbExperiment) -> int:
             f"training.target = {target:g} is beyond network.rail = {rail:g}, where the neurons "
             "clip: lower the target or raise the rail"
         )
-    if (code := int(target * 2**INPUT_FRACTION)) >> INPUT_BITS - 1:
+    if (code := int(target * 2**INPUT_FRACTION)) >> (INPUT_BITS - 1):
         raise SynloomError(f"training.target = {target:g} does not fit its field: keep it below 2")
     return code
 

@@ -24,10 +24,11 @@ from ....sim_models.perturb.shape import (
 )
 from ....sim_models.randomness import draw, draws, stream_key
 from ...data import Dataset, load_dataset
-from ...job import Job, Row, refuse_over
-from ...session import Session
+from ...runs.classifier import Classifying
+from ...runs.job import Row, refuse_over
+from ...runs.session import Session
 from .codes import load_loop, loop_settings, target_code
-from .config import PerturbExperiment
+from .experiment import PerturbExperiment
 from .truth import find_truth_table
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def cross_validation(data: Dataset, count: int, seed: int) -> list[Dataset]:
     ]
 
 
-class PerturbJob(Job):
+class PerturbJob(Classifying):
     """A stage is a fold. It runs the trials, runs the best again to keep it, and scores that.
 
     ``data`` is None for a truth table. ``outputs`` holds the last stage's ``loops``,

@@ -11,10 +11,10 @@ import numpy as np
 from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array
 from ...data.cells import parse
-from ...data.columns import Column, Table, plain_name, read_table
+from ...data.columns import Column, Sheet, plain_name, read_table
 from ...data.grid import WORKBOOKS
 from ...data.table import TRUTH
-from .config import TRUTH_TABLES, Data
+from .experiment import TRUTH_TABLES, Data
 
 TABLES = (".csv", ".tsv", ".txt", ".dat", "", *WORKBOOKS)
 OUTPUT_NAME = re.compile(r"(out|output|target|label|class|result|y)\d*")
@@ -73,13 +73,13 @@ def _from_arrays(data: Any) -> TruthTable | None:
     return TruthTable(x, y.reshape(len(x), -1))
 
 
-def _values(table: Table, column: Column) -> Array:
+def _values(table: Sheet, column: Column) -> Array:
     words = [LEVELS.get(cell.strip().lower(), np.nan) for cell in column.cells]
     numbers = parse(column.cells, table.decimal)[0]
     return np.where(np.isnan(numbers), np.array(words, float), numbers)
 
 
-def _from_table(table: Table, section: Data) -> TruthTable | None:
+def _from_table(table: Sheet, section: Data) -> TruthTable | None:
     ignored = {table.find(str(key)).number for key in section.ignore}
     bits: dict[Column, Array] = {}
     slips: list[tuple[Column, int]] = []
@@ -114,7 +114,7 @@ def _from_table(table: Table, section: Data) -> TruthTable | None:
     return TruthTable(x, y, (*table.notes, note))
 
 
-def _output_columns(table: Table, bits: dict[Column, Array], label: Any) -> list[Column]:
+def _output_columns(table: Sheet, bits: dict[Column, Array], label: Any) -> list[Column]:
     """Those given, or named like outputs, or beside a count in binary; else the last."""
     columns, rows = list(bits), len(table.grid.rows)
     if label is not None:

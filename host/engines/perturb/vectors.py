@@ -1,7 +1,7 @@
 """Golden test vectors for the engine's blocks."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,13 +15,23 @@ from ....sim_models.fixed import Array
 from ....sim_models.perturb import array as golden
 from ....sim_models.perturb.controller import Controller, Rule, train
 from ....sim_models.perturb.converters import INVERSE_BITS, Converters, inverse_table
-from ....sim_models.perturb.shape import CONDUCTANCE_BITS, Kind, Pulse
+from ....sim_models.perturb.loop import Loop
+from ....sim_models.perturb.shape import CONDUCTANCE_BITS, Kind, PerturbShape, Pulse
 from ....sim_models.randomness import draw, stream_key
 from ....testbench.simulated import integers
 from ....testbench.vectors import Step
+from .experiment import PerturbExperiment
 
-if TYPE_CHECKING:
-    from .job import PerturbJob
+
+class Loaded(Protocol):
+    """What the vectors take from a job."""
+
+    experiment: PerturbExperiment
+    shape: PerturbShape
+    loop: Loop
+    table: Array
+    codes: dict[str, int]
+
 
 Payload = dict[str, Any]
 COMMANDS = 150
@@ -33,7 +43,8 @@ def load(name: str, words: Iterable[int], rest: int = 0) -> list[Step]:
     for address, word in enumerate(words):
         port = {"select": 1, "write": 1, "address": address, "write_data": word}
         steps.append(Step(hold={f"{name}__{key}": port[key] for key in port}, linger=1))
-        steps += [Step(hold={f"{name}__write": 0}, linger=rest)] * (rest > 0)
+        if rest:
+            steps.append(Step(hold={f"{name}__write": 0}, linger=rest))
     return [*steps, Step(hold={f"{name}__select": 0, f"{name}__write": 0}, linger=1)]
 
 
@@ -57,19 +68,19 @@ def answer(array: golden.DeviceArray, command: Payload) -> list[Payload]:
 
 def cares(layout: Any, payloads: list[Payload]) -> list[int]:
     """Masks of the fields that each payload names."""
-    masks = {name: (1 << field.width) - 1 << field.offset for name, field in layout}
+    masks = {name: ((1 << field.width) - 1) << field.offset for name, field in layout}
     return [sum(masks[name] for name in payload) for payload in payloads]
 
 
 class BlockVectors:
     """A method for each block, at a job's shape and on its device."""
 
-    def __init__(self, job: "PerturbJob") -> None:
+    def __init__(self, job: Loaded) -> None:
         self.job, self.shape = job, job.shape
         self.table = job.table.astype(np.uint16)
         self.key = stream_key(job.experiment.seed, "vectors")
         self.random = np.random.default_rng(self.key)
-        self.ops = [Op.PULSE, Op.PULSE, *[Op.READ] * (self.shape.rule == "paper")]
+        self.ops = [Op.PULSE, Op.PULSE] + ([Op.READ] if self.shape.rule == "paper" else [])
 
     def of(self, block: str) -> list[Step]:
         method: Callable[[], list[Step]] = getattr(self, block)
@@ -150,7 +161,7 @@ class BlockVectors:
             scale = converters.conductance if sense else converters.output
             replies = [{"value": scale(code)} for code in codes] or [{}]
             if c["op"] == Op.READ:
-                span = scale(codes[0]) >> CONDUCTANCE_BITS - INVERSE_BITS
+                span = scale(codes[0]) >> (CONDUCTANCE_BITS - INVERSE_BITS)
                 replies[0]["level"] = int(inverse[c["falling"], span])
             pulses = converters.dac_codes(settings, c["level"], c["falling"], c["reset"])
             dac = [{"device": c["device"], "code": code} for code in pulses if c["op"] == Op.PULSE]

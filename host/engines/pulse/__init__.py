@@ -1,27 +1,23 @@
 """The `pulse` engine on the host."""
 
-from typing import Any
-
-from ....sim_models.errors import SynloomError
 from ....sim_models.pulse.library import DEVICES
-from ...config import Experiment
-from .colour import ColourExperiment
+from ..engine import Engine, Task
+from .colour import ColourExperiment, ColourJob
 from .experiment import PulseExperiment
-from .timing import TimingExperiment
+from .job import PulseJob
+from .plan import plan
+from .plots import network_plots, stdp_plots
+from .stdp import TimingExperiment, TimingJob
 
-__all__ = ["DEMO", "DEVICES", "HEADLINE", "experiment_type"]
-
-DEMO = ("digits-pulse", {"training.epochs": 1})
-HEADLINE = "{accuracy:.1%} accurate"
-TASKS: dict[str, type[Experiment]] = {
-    "classify": PulseExperiment,
-    "colour": ColourExperiment,
-    "stdp": TimingExperiment,
-}
-
-
-def experiment_type(raw: dict[str, Any]) -> type[Experiment]:
-    task = raw.get("task", "classify")
-    if not isinstance(task, str) or task not in TASKS:
-        raise SynloomError(f"there is no task {task}: set task to one of {', '.join(TASKS)}")
-    return TASKS[task]
+ENGINE = Engine(
+    key="task",
+    tasks={
+        "classify": Task(PulseExperiment, PulseJob, network_plots),
+        "colour": Task(ColourExperiment, ColourJob, network_plots),
+        "stdp": Task(TimingExperiment, TimingJob, stdp_plots),
+    },
+    demo=("digits-pulse", {"training.epochs": 1}),
+    headline="{accuracy:.1%} accurate",
+    devices=DEVICES,
+    plan=plan,
+)

@@ -11,9 +11,10 @@ from ....sim_models.fixed import Array, to_fixed
 from ....sim_models.pulse.formats import FULL
 from ....sim_models.pulse.shape import PulseShape
 from ....sim_models.randomness import draws
-from ...config import DataSection, Section
 from ...data import load_dataset
 from ...data.dataset import Dataset, Scaling
+from ...data.section import DataSection
+from ...support.sections import Section
 from .experiment import PulseExperiment
 from .job import PulseJob
 from .sections import DeviceSection, Share
@@ -46,9 +47,6 @@ class ColourExperiment(PulseExperiment):
     data: DataSection = DataSection(source="mnist")
     device: DeviceSection = DeviceSection(source="optic-0.3v")
     colour: Colour = Colour()
-
-    def job(self, data: Any = None) -> "ColourJob":
-        return ColourJob(self, data)
 
 
 def coloured_digits(digits: Dataset, colour: Colour, seed: int) -> Dataset:

@@ -1,15 +1,14 @@
 """The keys of a pulse-programmed network's experiment."""
 
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from ....sim_models.pulse.formats import REFILL_BITS, SLOT_BITS
-from ...config import DataSection, Experiment, Section
+from ...data.section import DataSection
+from ...runs.experiment import Experiment
+from ...support.sections import Section
 from .sections import DeviceSection, Share
-
-if TYPE_CHECKING:
-    from .job import PulseJob
 
 MAX_UNITS = 4096
 
@@ -72,8 +71,3 @@ class PulseExperiment(Experiment):
     network: Network = Network()
     readout: Readout = Readout()
     training: Training = Training()
-
-    def job(self, data: Any = None) -> "PulseJob":
-        from .job import PulseJob
-
-        return PulseJob(self, data)

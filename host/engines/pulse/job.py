@@ -15,11 +15,11 @@ from ....sim_models.pulse.device import PulseDevice, effective_states
 from ....sim_models.pulse.network import PulseModel
 from ....sim_models.pulse.shape import PulseShape
 from ....sim_models.randomness import draws, stream_key
-from ...classifier import ClassifierJob
 from ...data import load_dataset
 from ...data.dataset import Dataset
-from ...job import Row, refuse_over
-from ...session import Session
+from ...runs.classifier import ClassifierJob
+from ...runs.job import Row, refuse_over
+from ...runs.session import Session
 from .experiment import PulseExperiment
 from .pulse_file import check_pulse_file, save_pulses
 from .sections import energy_figures

@@ -9,7 +9,7 @@ from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array
 from ....sim_models.pulse.formats import ACTION_SHIFT, END
 from ....sim_models.pulse.shape import PulseShape
-from ...files import replacing
+from ...support.files import replacing
 
 COLUMNS = ("sample", "layer", "row", "column", "device", "action")
 ACTIONS = np.array(["end", "potentiate", "depress", "erase"])

@@ -8,8 +8,8 @@ from pydantic import Field, model_validator
 
 from ....sim_models.pulse.device import PulseDevice
 from ....sim_models.pulse.library import DEVICES, built_in
-from ...config import Section
-from ...job import Row
+from ...runs.job import Row
+from ...support.sections import Section
 from ..device_source import NAMED_IN_JSON, accepting, find_device
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -17,6 +17,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 class DeviceSection(Section):
     """Each key but ``source`` replaces the device's own value."""
+
+    NAMES = DEVICES
 
     source: Annotated[Any, accepting(PulseDevice), NAMED_IN_JSON] = "ideal"
     """A built-in device (see `synloom list`), a device file or a measurement file."""

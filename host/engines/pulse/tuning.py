@@ -68,8 +68,8 @@ class Tuning:
     def settings(self) -> dict[str, Any]:
         """Those that hold for a whole run."""
         readout, training = self.experiment.readout, self.experiment.training
-        span = readout.adc_range << f.SCORE_POINT if readout.adc_bits else 1 << f.SCORE_BITS - 1
-        step = max(2 * span >> (readout.adc_bits or f.SCORE_BITS), 1)
+        span = readout.adc_range << f.SCORE_POINT if readout.adc_bits else 1 << (f.SCORE_BITS - 1)
+        step = max((2 * span) >> (readout.adc_bits or f.SCORE_BITS), 1)
         noises = [
             self.device.read_noise_share * math.sqrt(2 * power) * 2.0 ** (UNIT_GAIN_SHIFT - shift)
             for power, shift in zip(self.powers, self.shifts, strict=True)

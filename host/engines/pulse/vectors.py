@@ -35,7 +35,7 @@ def device_vectors(device: PulseDevice, seed: int) -> list[Step]:
         del s["device_key"]
         sent, expected = [], []
         for n, (bits, own) in enumerate(draws(seed, "vectors", 2 * COUNT).reshape(-1, 2).tolist()):
-            code = (0, f.TOP)[n % 2] if n < 20 else bits >> 32 - f.CODE_BITS
+            code = (0, f.TOP)[n % 2] if n < 20 else bits >> (32 - f.CODE_BITS)
             chance, depress, erase = bits % 2**CHANCE_BITS, bits >> CHANCE_BITS & 1, n % 16 == 15
             after = pulsed(
                 table.astype(np.int64), code, depress, chance, own, s["gain"], s["spread"]
@@ -54,7 +54,7 @@ def converter_vectors(sum_bits: int, settings: Mapping[str, Any], seed: int) -> 
     own = {name: int(settings[name][0]) for name in ("shift", "noise")}
     own |= {name: settings[name] for name in ("adc_mask", "adc_limit")}
     sent = [
-        {"sum": (bits - 2**31 << 32) >> 64 - sum_bits + n % sum_bits, "chance": chance >> 8}
+        {"sum": ((bits - 2**31) << 32) >> (64 - sum_bits + n % sum_bits), "chance": chance >> 8}
         for n, (bits, chance) in enumerate(
             draws(seed, "vectors", 2 * COUNT).reshape(-1, 2).tolist()
         )

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from synloom import SynloomError
-from synloom.host.config import DataSection
 from synloom.host.data import arrays, load_dataset, named
+from synloom.host.data.section import DataSection
 
 PICTURES = np.random.default_rng(0).integers(256, size=(12, 3, 4), dtype=np.uint8)
 LABELS = np.arange(12, dtype=np.uint8) % 3
@@ -88,7 +88,7 @@ def test_npz(tmp_path, monkeypatch):
     np.savez(path, X=PICTURES, y=LABELS)
     assert np.array_equal(load(path).train_x, load("", (PICTURES, LABELS)).train_x)
     with monkeypatch.context() as patch, pytest.raises(SynloomError, match="unpacks to over"):
-        patch.setattr(arrays, "MAX_VALUES", 10)
+        patch.setattr(arrays, "MAX_GIGABYTES", 0)
         load(path)
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(SynloomError, match="cannot be read"):

@@ -3,9 +3,9 @@ import pytest
 from PIL import Image
 
 from synloom import SynloomError
-from synloom.host.config import DataSection
 from synloom.host.data import load_dataset, read_samples
 from synloom.host.data.pictures import read_pictures
+from synloom.host.data.section import DataSection
 
 
 def paint(folder, names):
@@ -66,7 +66,7 @@ def test_depth_transparency_and_orientation_change_nothing(tmp_path):
     Image.fromarray(ink).save(tmp_path / "ink.png")
     for name in "turned.png", "turned.tif":
         Image.fromarray(np.rot90(grey)).save(tmp_path / name, exif=turned)
-    rows, names = read_samples(tmp_path, DataSection(), picture=(6, 8))
+    rows, names = read_samples(str(tmp_path), picture=(6, 8))
     assert len(names) == 4 and np.abs(rows - grey.ravel()).max() < 0.01
 
 

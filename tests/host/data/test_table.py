@@ -6,8 +6,8 @@ import pytest
 from sklearn.datasets import load_iris
 
 from synloom import SynloomError
-from synloom.host.config import DataSection
 from synloom.host.data import load_dataset, read_samples
+from synloom.host.data.section import DataSection
 
 
 @pytest.fixture
@@ -93,11 +93,11 @@ def test_new_rows_are_read_by_the_training_columns(frame, load, tmp_path):
     wanted = frame[list(columns)].to_numpy()
     for new, header in (frame[["kind", "d", "c", "b", "a"]], True), (frame[list(columns)], False):
         new.to_csv(path, index=False, header=header)
-        rows, names = read_samples(path, DataSection(), columns)
+        rows, names = read_samples(str(path), columns)
         assert np.array_equal(rows, wanted) and names[0] == str(1 + header)
     frame[["a", "b", "d"]].to_csv(path, index=False)
     with pytest.raises(SynloomError, match="no column c"):
-        read_samples(path, DataSection(), columns)
+        read_samples(str(path), columns)
 
 
 def test_a_workbook_trains(frame, cli, tmp_path):

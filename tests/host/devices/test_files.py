@@ -7,7 +7,8 @@ import pytest
 
 import synloom
 from synloom import Device, SynloomError
-from synloom.host.devices.files import load_device, save_device
+from synloom.host.devices.files import save_device
+from synloom.host.engines.device_source import load_device
 from synloom.sim_models.binary.device import TwoStateDevice
 from synloom.sim_models.perturb.device import LoopDevice, paper_device
 from synloom.sim_models.pulse.device import PulseDevice

@@ -7,10 +7,10 @@ import pytest
 import synloom
 from synloom import SynloomError
 from synloom.driver.machine import GoldenMachine
-from synloom.host.plots.page import Plot
 from synloom.host.studies import reproduce as module
 from synloom.host.studies.claims import Claim, Paper, Run
 from synloom.host.studies.reproduce import PAPERS, chosen_papers, reproduce
+from synloom.host.support.page import Plot
 
 LETTERS = Run("zvn", seeds=4)
 

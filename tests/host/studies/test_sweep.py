@@ -14,7 +14,7 @@ import synloom
 from synloom import SynloomError
 from synloom.host.devices.files import save_device
 from synloom.host.studies import points as module
-from synloom.host.studies.grid import parse_values
+from synloom.host.studies.combinations import parse_values
 from synloom.host.studies.sweep import sweep
 from synloom.host.studies.workers import DIED, Failure, run_tasks
 from synloom.sim_models.pulse.device import PulseDevice

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from synloom.driver.machine import GoldenMachine
-from synloom.host.session import Session
+from synloom.host.runs.session import Session
 from synloom.rtl.binary.windowed import WindowedBuild, WindowedDesign
 from synloom.sim_models.binary.shape import WindowedShape
 from synloom.sim_models.binary.windowed import WindowedModel

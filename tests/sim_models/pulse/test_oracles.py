@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from synloom.host.api import load_job
-from synloom.host.session import Session
-from synloom.host.targets import open_target
+from synloom.host.runs.session import Session
+from synloom.host.runs.targets import open_target
 from synloom.sim_models.pulse.device import PulseDevice
 from synloom.sim_models.pulse.formats import TOP
 

@@ -12,8 +12,8 @@ from synloom.host.engines.cellular.api import run_image
 from synloom.host.engines.cellular.job import CellularExperiment, PictureJob
 from synloom.host.engines.cellular.pixels import Pixels
 from synloom.host.engines.cellular.programs import PROGRAMS
-from synloom.host.runner import run_job
-from synloom.host.targets import open_target
+from synloom.host.runs.runner import run_job
+from synloom.host.runs.targets import open_target
 from synloom.rtl.cellular import stage
 
 SMALL = {"build.line": 32}

@@ -1,0 +1,48 @@
+"""What the host needs of an engine."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from ...sim_models.errors import SynloomError
+from ..runs.experiment import Experiment
+from ..runs.job import Job
+from ..runs.runner import Result
+from ..support.page import Plot
+from .plan import Plan
+
+ItsExperiment = TypeVar("ItsExperiment", bound=Experiment)
+ItsJob = TypeVar("ItsJob", bound=Job)
+
+
+@dataclass(frozen=True)
+class Task(Generic[ItsExperiment, ItsJob]):
+    """A kind of experiment, the job that runs it on some data, and that job's plots."""
+
+    experiment: type[ItsExperiment]
+    job: Callable[[ItsExperiment, Any], ItsJob]
+    plots: Callable[[ItsJob, Result], Iterable[Plot]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Engine:
+    key: str
+    """The key of an experiment that chooses among ``tasks``, of which the first is the default."""
+    tasks: Mapping[str, Task[Any, Any]]
+    demo: tuple[str, dict[str, Any]]
+    """A preset on built-in data, and overrides that make it brief."""
+    headline: str
+    """A format string over that run's figures."""
+    devices: Mapping[str, str]
+    """A line about each built-in device, by name."""
+    plan: Callable[[Any], Plan] | None
+    """How to assess one of its devices, if it takes any."""
+
+    def task(self, raw: Mapping[str, Any]) -> Task[Any, Any]:
+        """The one that an experiment's keys ask for."""
+        name = raw.get(self.key, next(iter(self.tasks)))
+        if not isinstance(name, str) or name not in self.tasks:
+            raise SynloomError(
+                f"there is no {self.key} {name}: set {self.key} to one of {', '.join(self.tasks)}"
+            )
+        return self.tasks[name]

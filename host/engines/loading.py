@@ -1,0 +1,116 @@
+"""From presets, users' files and saved runs to experiments and jobs."""
+
+import copy
+import json
+import logging
+import shlex
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from ...sim_models.errors import SynloomError
+from ..runs.experiment import VERSION, Experiment
+from ..runs.fingerprint import fingerprint
+from ..runs.job import Job
+from ..runs.saved import SavedRun, kept_inputs
+from ..support.sections import assign, explain, known_keys, suggestion
+from ..support.toml import read_toml
+from .register import find_engine, job_for
+
+PRESETS = Path(__file__).parent / "presets"
+
+Source = str | PathLike[str] | Mapping[str, Any] | Experiment
+"""A preset's name, a TOML file, the same as a dict, or an experiment already read."""
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def preset_path(name: str) -> Path:
+    if name not in preset_names():
+        raise SynloomError(f"there is no preset or file {name}: {suggestion(name, preset_names())}")
+    return PRESETS / f"{name}.toml"
+
+
+def load_experiment(
+    source: Source, overrides: Mapping[str, Any] | None = None, **options: Any
+) -> Experiment:
+    """Read and check an experiment.
+
+    ``overrides`` holds dotted keys; ``options`` are the shared ones, such as ``epochs``, and
+    count only where they are not None.
+    """
+    name, raw = _read(source)
+    for key, value in (overrides or {}).items():
+        assign(raw, key, value)
+    kind = find_engine(raw.get("engine"), name).task(raw).experiment
+    for option, value in options.items():
+        if option not in Experiment.OPTIONS:
+            raise SynloomError(f"unknown option {option}: {suggestion(option, Experiment.OPTIONS)}")
+        if value is not None:
+            *path, key = kind.OPTIONS[option].split(".")
+            if key not in known_keys(kind, path):
+                raise SynloomError(f"--{option} does not apply to {name}: leave it out")
+            assign(raw, kind.OPTIONS[option], value)
+    try:
+        experiment: Experiment = kind.model_validate(raw)
+    except ValidationError as error:
+        raise SynloomError(f"{name}: {explain(kind, error)}") from None
+    return experiment
+
+
+def load_job(
+    experiment: Source,
+    data: Any = None,
+    overrides: Mapping[str, Any] | None = None,
+    version: int = VERSION,
+    **options: Any,
+) -> Job:
+    """``data`` is a name or a path, as for ``--data``, or the arrays themselves; ``version`` is
+    that of the defaults."""
+    if isinstance(data, str | PathLike):
+        options, data = options | {"data": data}, None
+    job = job_for(load_experiment(experiment, overrides, **options).under(version), data)
+    if isinstance(experiment, str | PathLike):
+        words = [str(experiment)]
+        for option, value in options.items():
+            words += [f"--{option}", str(value)] if isinstance(value, str | PathLike | int) else []
+        for key, value in (overrides or {}).items():
+            words += ["--set", f"{key}={json.dumps(value, default=str, ensure_ascii=False)}"]
+        job.arguments = shlex.join(words)
+    for note in job.notes:
+        logging.getLogger("synloom").info("%s", note)
+    return job
+
+
+def rebuilt_job(folder: Path, saved: SavedRun) -> Job:
+    """The job of a saved run, on the copies of its inputs where the folder has them."""
+    keys, data = kept_inputs(folder, saved)
+    job = job_for(load_experiment(saved.experiment, keys).under(saved.version), data)
+    if fingerprint(job, inference=True) != saved.network:
+        raise SynloomError(
+            f"the data or the device of {folder} is no longer what it was trained with: "
+            "put it back, or train again"
+        )
+    return job
+
+
+def _read(source: Source) -> tuple[str, dict[str, Any]]:
+    if isinstance(source, Experiment):
+        return "the experiment", source.given()
+    if isinstance(source, Mapping):
+        return "the experiment", copy.deepcopy(dict(source))
+    path = Path(source) if Path(source).is_file() else preset_path(str(source))
+    raw = read_toml(
+        path, "give an experiment, as `synloom init PRESET` prints, and data with --data"
+    )
+    # A path in a file counts from that file.
+    for table in raw.values():
+        name = table.get("source") if isinstance(table, dict) else None
+        if isinstance(name, str) and (path.parent / name).exists():
+            table["source"] = str((path.parent / name).resolve())
+    return str(source), raw

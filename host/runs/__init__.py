@@ -1,0 +1,1 @@
+"""What all engines share: experiments, jobs, the stage loop, targets and saved runs."""

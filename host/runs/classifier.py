@@ -1,0 +1,74 @@
+"""The schedule that the classifying engines share."""
+
+from abc import abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from ...sim_models.fixed import Array
+from ...sim_models.model import Records
+from ...sim_models.randomness import draw, stream_key
+from ..data.dataset import Dataset
+from .job import Job, Row
+from .session import Session
+
+
+class Classifying(Job):
+    """A job whose trained machine labels new samples."""
+
+    @abstractmethod
+    def encode(self, features: Array) -> Array:
+        """Rows of 8-bit features as the engine's inputs."""
+
+    @abstractmethod
+    def classify(self, session: Session, inputs: Array) -> Records:
+        """A ``label`` and ``scores`` for each of the encoded inputs."""
+
+
+class ClassifierJob(Classifying):
+    """Each stage is a shuffled pass over the training set, and then one over the test set.
+
+    Samples are a ``label`` and ``inputs``; results have a ``label`` and ``scores``.
+    """
+
+    data: Dataset
+
+    @abstractmethod
+    def begin_training(self, session: Session, stage: int) -> None:
+        """Write the settings for this stage's training pass."""
+
+    @abstractmethod
+    def begin_testing(self, session: Session) -> None:
+        """Write the settings that make the engine classify, and learn nothing."""
+
+    def tested_after(self, stage: int) -> bool:
+        """Whether a score means anything yet. It must after the last stage."""
+        return True
+
+    @cached_property
+    def training_set(self) -> Records:
+        return {"label": self.data.train_y, "inputs": self.encode(self.data.train_x)}
+
+    @cached_property
+    def test_inputs(self) -> Array:
+        return self.encode(self.data.test_x)
+
+    def shuffle(self, stage: int) -> int | None:
+        return int(draw(stream_key(self.experiment.seed, "order"), stage))
+
+    def classify(self, session: Session, inputs: Array) -> Records:
+        """The engine is not shown their labels."""
+        self.begin_testing(session)
+        return session.process({"label": np.zeros(len(inputs), np.uint8), "inputs": inputs})
+
+    def run_stage(self, session: Session, stage: int) -> Row:
+        self.begin_training(session, stage)
+        session.train(self.training_set, self.shuffle(stage))
+        row: Row = {"epoch": stage + 1, "accuracy": None}
+        if self.tested_after(stage):
+            self.outputs = self.classify(session, self.test_inputs)
+            row["accuracy"] = float(np.mean(self.outputs["label"] == self.data.test_y))
+        return row
+
+    def summarise(self, session: Session, history: list[Row]) -> Row:
+        return {"accuracy": history[-1]["accuracy"], "majority_baseline": self.data.baseline}

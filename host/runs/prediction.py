@@ -1,0 +1,74 @@
+"""Labelling new samples with a saved run, on any target."""
+
+import logging
+from collections.abc import Callable, Sized
+from contextlib import closing
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from ...driver.machine import Machine, Progress
+from ...sim_models.errors import SynloomError
+from ...sim_models.fixed import Array
+from ..data import read_samples
+from ..data.dataset import Dataset, checked
+from .classifier import Classifying
+from .runner import Checkpoint, begin
+
+log = logging.getLogger("synloom")
+
+
+@dataclass
+class Prediction:
+    """For each of ``samples`` (line numbers, file names or indices), a label and class scores."""
+
+    samples: list[str]
+    labels: Array
+    scores: Array
+    classes: tuple[str, ...]
+
+
+def label_samples(
+    job: Classifying,
+    trained: Dataset,
+    point: Checkpoint,
+    data: Any,
+    opener: Callable[[], Machine],
+    progress: Progress,
+) -> Prediction:
+    """``job`` has learnt ``trained`` as far as ``point``; ``data`` is as for ``predict``."""
+    name, names = "the data", None
+    if isinstance(data, str | PathLike):
+        name = str(data)
+        data, names = read_samples(name, trained.columns, trained.picture)
+    rows = _scaled(data, trained, name)
+    with closing(opener()) as machine:
+        results = job.classify(begin(job, machine, progress, point), job.encode(rows))
+    labels = np.array(trained.classes)[results["label"]]
+    names = names or list(map(str, range(len(rows))))
+    return Prediction(names, labels, results["scores"], trained.classes)
+
+
+def _scaled(samples: Any, data: Dataset, name: str) -> Array:
+    if data.columns and set(data.columns) <= set(getattr(samples, "columns", ())):
+        samples = samples[list(data.columns)]
+    x, _ = checked(samples, np.zeros(len(samples) if isinstance(samples, Sized) else 0), name)
+    rows = x.reshape(len(x), -1)
+    if rows.shape[1] != data.features or (x.ndim == 3 and data.picture not in (None, x.shape[1:])):
+        size = "×".join(map(str, data.picture or [data.features]))
+        raise SynloomError(
+            f"{name} has {'×'.join(map(str, x.shape[1:]))} values a sample, and the network was "
+            f"trained on {size}: give the same features, without the label"
+        )
+    low, high = data.scaling.low, data.scaling.high
+    slack = (high - low) / 2
+    if (share := float(np.mean((rows < low - slack) | (rows > high + slack)))) > 0.05:
+        log.info(
+            "%s: %.0f%% of the values lie far outside the training data's range, and were "
+            "clipped: are the units the same?",
+            name,
+            100 * share,
+        )
+    return data.scaling(rows)

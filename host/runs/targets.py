@@ -1,0 +1,67 @@
+"""Where an experiment can run."""
+
+import os
+import re
+from contextlib import ExitStack
+from pathlib import Path
+
+from ...driver.machine import GoldenMachine, Machine
+from ...sim_models.errors import SynloomError
+from .job import Job
+
+SIMULATED = ("rtl", "cocotb", "netlist", "bitstream")
+
+
+def open_target(
+    job: Job, on: str, *, board: str | None = None, vcd: Path | None = None, baud: int | None = None
+) -> Machine:
+    """A machine for the job; the caller closes it."""
+    if vcd and on not in SIMULATED:
+        raise SynloomError(f"{on} has no waveforms: use --vcd with one of {', '.join(SIMULATED)}")
+    if vcd and not os.access(Path(vcd).parent, os.W_OK):
+        raise SynloomError(f"cannot write {vcd}: choose a folder that exists and is writable")
+    if on == "golden":
+        return GoldenMachine(job.model(), job.design().layout)
+    if on in SIMULATED:
+        return _simulate(job, on, board, vcd and Path(vcd))
+    if not re.search(r"[/\\]|^COM\d+$", on, re.IGNORECASE):
+        raise SynloomError(
+            f"there is no target {on}: use golden, {', '.join(SIMULATED)}, or a serial port"
+        )
+    return _connect(job, on, board, baud)
+
+
+def _simulate(job: Job, on: str, board_name: str | None, vcd: Path | None) -> Machine:
+    from ...boards.table import find_board
+
+    if on in ("netlist", "bitstream"):
+        from ...testbench import gates
+
+        board = find_board(board_name or "icebreaker")
+        simulate = gates.netlist_driver if on == "netlist" else gates.bitstream_driver
+        return simulate(job.design(board.resources), board, vcd)
+    design = job.design(find_board(board_name).resources if board_name else None)
+    if on == "rtl":
+        from ...testbench.compiled import CompiledDriver
+
+        return CompiledDriver.of(design, vcd)
+    from ...testbench.benched import BenchedDriver
+
+    return BenchedDriver(design, vcd)
+
+
+def _connect(job: Job, port: str, board: str | None, baud: int | None) -> Machine:
+    from ...driver.remote import RemoteDriver, WrongBitstreamError
+    from ...driver.serial_port import connect
+
+    design = job.design()
+    with ExitStack() as on_failure:
+        link = connect(port, baud)
+        on_failure.callback(link.transport.close)
+        try:
+            machine = RemoteDriver(link, design)
+        except WrongBitstreamError as error:
+            command = f"synloom flash {job.arguments} --board {board or 'BOARD'}"
+            raise WrongBitstreamError(f"{error}: run {command}") from None
+        on_failure.pop_all()
+    return machine

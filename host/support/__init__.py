@@ -1,0 +1,1 @@
+"""Files, TOML, sections and their errors, statistics, and pages of plots."""
