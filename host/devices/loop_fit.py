@@ -47,8 +47,8 @@ def fit_loop(
     low, high = float(min(up[0], down[0])), float(max(up[-1], down[-1]))
     scans = round(len(values) / sum(len(at) for at, _ in curves))
     notes.append(
-        f"A G–V loop for the perturb engine: {scans} scan{'s' if scans > 1 else ''} from {grid[0]:g} to "
-        f"{grid[-1]:g} V, averaged and smoothed to monotonic."
+        f"A G–V loop for the perturb engine: {scans} scan{'s' if scans > 1 else ''} "
+        f"from {grid[0]:g} to {grid[-1]:g} V, averaged and smoothed to monotonic."
     )
     figures = conductance_range(low, high, found[0].siemens, notes) | {
         "scans": scans,

@@ -55,7 +55,9 @@ VERSION_1 = {
 }
 """By class, the attributes that are hashed, in order. Text never counts: it names files."""
 
-VERSION_2: dict[str, str] = {}
+VERSION_2: dict[str, str] = {
+    "PulseDevice": "drift_exponent relaxation_seconds stepped_pulses",
+}
 """Attributes added since. One counts only where it is set: not None, false, zero or empty."""
 
 

@@ -128,6 +128,12 @@ class PulseDevice:
     """The pulse flows through the conductance, so that V²Gt is its energy."""
     pulse_volts: float | None = None
     pulse_seconds: float | None = None
+    drift_exponent: float | None = None
+    """ν of its retention law, by which the distance to ``rest_share`` falls as (t / 1 s)^(−ν)."""
+    relaxation_seconds: float | None = None
+    """τ, if that distance falls as e^(−t/τ) instead."""
+    stepped_pulses: bool = False
+    """Its steps need pulses that grow with the state, and so a read before each write."""
 
     def __post_init__(self) -> None:
         steps = np.array(self.steps, float)

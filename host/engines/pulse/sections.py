@@ -61,7 +61,9 @@ class DeviceSection(Section):
         changes = {
             key: value
             for key, value in self
-            if key != "source" and value is not None and key in vars(device)
+            if key not in ("source", "relaxation_seconds", "drift_exponent")
+            and value is not None
+            and key in vars(device)
         }
         wait = self.wait_seconds or 0.0
         if self.relaxation_seconds is not None:
