@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,8 @@ from ..sim_models.fixed import Array, Field, bits_for
 SETTINGS, COUNTERS, FIRST_REGION = 0, 1, 2
 """Numbers of the shell's spaces; an engine's regions follow in the order declared."""
 
-CYCLES = Field("cycles", 40)
-"""The shell's own counter, after the engine's: cycles with a sample offered or in flight."""
+CYCLES = Field("cycles", 40, meaning="Clock cycles with a sample offered or in flight.")
+"""The shell's own counter, after the engine's."""
 
 
 def byte_count(bits: int) -> int:
@@ -45,10 +45,12 @@ class Counter:
     name: str
     width: int = 40
     step_width: int = 1
+    _: KW_ONLY
+    meaning: str = ""
 
     @property
     def field(self) -> Field:
-        return Field(self.name, self.width)
+        return Field(self.name, self.width, meaning=self.meaning)
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ class Region:
     ``element`` gives the name, the format, and as its ``count`` the elements in a word.
     ``arrange`` takes an array of ``shape`` to the order in memory, with -1 as padding; by default
     each run along the last axis starts a new word. A region that the engine changes is ``state``:
-    only those can be read back, and they count towards the digest.
+    only those can be read back, and they count towards the digest. ``axes`` names each axis of
+    ``shape`` for the data sheet, and for the cell that ``check`` reports.
     """
 
     element: Field
@@ -66,6 +69,8 @@ class Region:
     depth: int
     state: bool = True
     arrange: Callable[[Array], Array] | None = None
+    _: KW_ONLY
+    axes: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -107,15 +112,12 @@ class SampleFormat:
         vector = self.vector
         if vector is None:
             return self.scalars
-        last = Field("last", 1)
+        last = Field("last", 1, meaning="1 on the final beat of a sample.")
         if self.lanes:
-            return (
-                *self.scalars,
-                Field(vector.name, vector.width, vector.signed, self.lanes),
-                last,
-            )
-        index = Field("index", bits_for((vector.count or 1) - 1))
-        return (*self.scalars, index, Field("value", vector.width, vector.signed), last)
+            return (*self.scalars, replace(vector, count=self.lanes), last)
+        place = f"Which element of `{vector.name}` this beat carries."
+        index = Field("index", bits_for((vector.count or 1) - 1), meaning=place)
+        return (*self.scalars, index, replace(vector, name="value", count=None), last)
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,8 @@ class Layout:
     """An engine's whole interface.
 
     ``patience`` bounds the cycles for which a working engine may move neither stream; a
-    simulation that waits longer reports a hang.
+    simulation that waits longer reports a hang. ``about`` opens the data sheet: what the engine
+    computes, and how many results a sample gives.
     """
 
     settings: tuple[Field, ...]
@@ -132,6 +135,8 @@ class Layout:
     sample: SampleFormat
     result: tuple[Field, ...]
     patience: int = 1 << 20
+    _: KW_ONLY
+    about: str = ""
 
     @property
     def counter_fields(self) -> tuple[Field, ...]:

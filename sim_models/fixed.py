@@ -1,6 +1,7 @@
 """Fixed-point fields: their ranges, and rounding into them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,21 @@ def to_fixed(value: ArrayLike, fraction_bits: int) -> Array:
 
 @dataclass(frozen=True)
 class Field:
-    """A named integer of 1 to 63 bits, or ``count`` of them."""
+    """A named integer of 1 to 63 bits, or ``count`` of them.
+
+    The rest is for the data sheet, whose reader has no source. ``meaning`` is a sentence or two;
+    the number meant is the code over ``2**fraction_bits``; and ``codes`` says what each value
+    selects, where the field is a choice.
+    """
 
     name: str
     width: int
     signed: bool = False
     count: int | None = None
+    _: KW_ONLY
+    meaning: str = field(default="", compare=False)
+    fraction_bits: int = field(default=0, compare=False)
+    codes: Mapping[int, str] = field(default_factory=dict, compare=False)
 
     @property
     def low(self) -> int:
