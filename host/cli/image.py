@@ -14,11 +14,17 @@ length_option = click.option(
 )
 
 
+def _share(text: str) -> float:
+    from ..support.sections import without_percents
+
+    return float(without_percents(text))
+
+
 @click.command("image")
 @click.argument("program")
 @click.argument("source", metavar="IN", type=FILE)
 @click.argument("target", metavar="OUT", type=FILE)
-@click.option("--sigma", type=float, help="For gaussian: σ of the noise, where white is 1.")
+@click.option("--sigma", type=_share, metavar="SHARE", help="For gaussian: σ, as a share of white.")
 @click.option(
     "--impulses",
     type=click.Choice(["auto", "extreme", "any"]),

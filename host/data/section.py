@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from ..support.sections import Section
+from ..support.sections import Section, Share
 
 
 class DataSection(Section):
@@ -20,7 +20,7 @@ class DataSection(Section):
     """A table's decimal mark, where its numbers leave that open."""
     size: PositiveInt | tuple[PositiveInt, PositiveInt] = 28
     """Pixels a side, or [height, width], to which a folder's pictures are resized."""
-    test_share: float = Field(0.25, gt=0, lt=1)
+    test_share: Share = Field(0.25, gt=0, lt=1)
     """Share held out for testing, where the data brings no test set."""
     split_seed: int = Field(0, ge=0, lt=2**32)
     """Seed of that split."""

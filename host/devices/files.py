@@ -15,13 +15,15 @@ from ...sim_models.fixed import Array
 from ...sim_models.perturb.device import LoopDevice
 from ...sim_models.pulse.device import PulseDevice
 from ..support.files import replacing
-from ..support.sections import suggestion
+from ..support.sections import Share, suggestion
 from ..support.toml import plain_toml, read_toml
 
 FORMAT = 1
 MAX_MEGABYTES = 16
 MAX_PULSES = 2_000_000
 DIGITS = 7
+SHARES = ("_share", "stuck_on", "stuck_off", "failed_writes", "cv")
+"""How the names of a device's shares end."""
 
 DeviceModel = PulseDevice | LoopDevice | TwoStateDevice
 Kind = TypeVar("Kind", PulseDevice, LoopDevice, TwoStateDevice)
@@ -122,9 +124,10 @@ def _checked(key: str, value: Any, hint: Any) -> Any:
     if value is None:
         return None
     try:
-        checked = TypeAdapter(hint).validate_python(value)
+        checked = TypeAdapter(Share if key.endswith(SHARES) else hint).validate_python(value)
     except ValidationError as error:
-        raise SynloomError(f"{key} = {str(value)[:40]}: {error.errors()[0]['msg']}") from None
+        message = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise SynloomError(f"{key} = {str(value)[:40]}: {message}") from None
     if isinstance(checked, float) and not np.isfinite(checked):
         raise SynloomError(f"{key} = {value}: give a finite number")
     if key.startswith("pulses_") and not (key == "pulses_up") <= checked <= MAX_PULSES:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
 
 from ...sim_models.errors import SynloomError
-from ..support.sections import Section, explain
+from ..support.sections import Section, Share, explain
 
 
 def _listed(value: Any) -> Any:
@@ -14,13 +14,8 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
-def _share(value: Any) -> Any:
-    return float(value[:-1]) / 100 if isinstance(value, str) and value.endswith("%") else value
-
-
 Listed = BeforeValidator(_listed)
 Name = Annotated[str, Field(coerce_numbers_to_str=True)]
-Share = Annotated[float, BeforeValidator(_share), Field(ge=0, le=1)]
 Branches = Annotated[tuple[float, ...], Listed, Field(max_length=2)]
 
 

@@ -2,13 +2,37 @@
 
 import copy
 import difflib
+import re
 from collections.abc import Collection, Iterable, Mapping
 from os import PathLike
-from typing import Any, ClassVar, get_args
+from typing import Annotated, Any, ClassVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from ...sim_models.errors import SynloomError
+
+PERCENT = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?|\.\d+)\s*%")
+
+
+def without_percents(text: str) -> str:
+    """Each ``7%`` as ``0.07``: the very float that typing that gives, which 7 / 100 need not be."""
+    return PERCENT.sub(lambda found: repr(float(f"{found[1]}e-2")), text)
+
+
+def _as_share(value: Any) -> float:
+    try:
+        share = float(without_percents(value) if isinstance(value, str) else value)
+    except (ValueError, TypeError, OverflowError):
+        raise ValueError("write a share like 5% or 0.05") from None
+    if 1 < share <= 100 and "%" not in str(value):
+        raise ValueError(f"this is a share: write {share:g}% or {share / 100:g}")
+    if not 0 <= share <= 1:
+        raise ValueError("give a share from 0 to 1, which is at most 100%")
+    return share
+
+
+Share = Annotated[float, BeforeValidator(_as_share)]
+"""Written ``0.05`` or ``5%``. A key narrows it with ``Field``."""
 
 
 class Section(BaseModel):

@@ -1,5 +1,6 @@
 """Reading and writing TOML."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,22 +12,27 @@ from pydantic import BaseModel
 
 from ...sim_models.errors import SynloomError
 from .files import read_text
+from .sections import without_percents
 
 
 def read_toml(path: Path, remedy: str, most_megabytes: int = 1) -> dict[str, Any]:
     """``remedy`` says what to do about a file that is too large, or is not TOML."""
     if path.stat().st_size > most_megabytes << 20:
         raise SynloomError(f"{path} is over {most_megabytes} MB: {remedy}")
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
+        if bare := re.search(r"^[^#\"'\n=]*=[^#\"'\n]*?([\d.]{1,20} ?%)", text, re.MULTILINE):
+            remedy = f'put the share in quotes, as "{bare[1]}"'
         raise SynloomError(f"{path} is not TOML ({error}): {remedy}") from None
 
 
 def parse_value(text: str) -> Any:
-    """A value typed on the command line: TOML, or else the text itself."""
+    """A value typed on the command line: TOML with bare percentages, or else the text itself."""
+    quoted = '"' in text or "'" in text
     try:
-        return tomllib.loads(f"value = {text}")["value"]
+        return tomllib.loads(f"value = {text if quoted else without_percents(text)}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
         return text
 

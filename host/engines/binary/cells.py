@@ -14,13 +14,11 @@ from ....sim_models.fixed import Array, to_fixed
 from ....sim_models.randomness import stream_key
 from ...runs.job import Row
 from ...runs.session import Session
-from ...support.sections import Section
+from ...support.sections import Section, Share
 from ..device_source import NAMED_IN_JSON, accepting, find_device
 
 MAX_CELLS = 1 << 27
 MAX_STEPS = 2**32 - 1
-
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class DeviceSection(Section):

@@ -18,7 +18,7 @@ from ...runs.classifier import ClassifierJob
 from ...runs.experiment import Experiment
 from ...runs.job import Row, refuse_over
 from ...runs.session import Session
-from ...support.sections import Section
+from ...support.sections import Section, Share
 from .cells import MAX_CELLS, MAX_STEPS, Cells, DeviceSection, endurance
 from .coding import local_coding
 
@@ -46,7 +46,7 @@ class Network(Section):
 class Training(Section):
     epochs: int = Field(1, ge=1, le=100_000)
     """Passes over the training set, for each network in turn."""
-    gamma: float = Field(0.2, gt=0, le=1)
+    gamma: Share = Field(0.2, gt=0)
     """γ: the chance that a line at full input is written."""
     initial: Literal["random", "zero"] = "random"
     """The cells before training."""

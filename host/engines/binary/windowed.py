@@ -20,7 +20,7 @@ from ...runs.classifier import ClassifierJob
 from ...runs.experiment import Experiment
 from ...runs.job import Row, refuse_over
 from ...runs.session import Session
-from ...support.sections import Section
+from ...support.sections import Section, Share
 from .cells import MAX_CELLS, MAX_STEPS, Cells, DeviceSection, endurance
 from .coding import CHUNK, Inputs
 
@@ -56,7 +56,7 @@ class Network(Section):
 class Training(Section):
     epochs: int = Field(8, ge=1, le=100_000)
     """Passes over the training set."""
-    gamma: float = Field(0.25, ge=LEAST_GAMMA, le=1)
+    gamma: Share = Field(0.25, ge=LEAST_GAMMA)
     """γ in the first pass: the chance that an update writes an active line."""
     cooling: float = Field(16.0, ge=1)
     """γ falls by this factor, in equal ratios, from the first pass to the last."""

@@ -17,7 +17,7 @@ from ....sim_models.fixed import Array
 from ...runs.experiment import Experiment
 from ...runs.job import Job, Row
 from ...runs.session import Session
-from ...support.sections import Section
+from ...support.sections import Section, Share
 from .compiler import compile_program
 from .noise import PATCH, RARE, Impulses, find_impulses, gaussian_sigma, patches, roughness
 from .passes import Passes
@@ -43,14 +43,14 @@ class Data(Section):
 class Noise(Section):
     kind: Literal["impulse", "gaussian", "none"] = "impulse"
     """What is added to the picture: salt and pepper, or white Gaussian noise."""
-    amount: float = Field(0.1, ge=0, le=1)
+    amount: Share = 0.1
     """The share of the pixels that is hit, or σ as a share of white."""
 
 
 class ProgramSection(Section):
     source: str = "impulse"
     """A built-in program, or a program file."""
-    sigma: float | None = Field(None, ge=0, le=1)
+    sigma: Share | None = None
     """For `gaussian`: the noise's σ as a share of white; by default it is estimated."""
     impulses: Literal["auto", "extreme", "any"] = "auto"
     """For `impulse`: look at the picture, or take them as black and white, or of any value."""

@@ -12,7 +12,7 @@ from pydantic import Field, PlainSerializer, PlainValidator
 from ....sim_models.perturb.device import LoopDevice
 from ...data.section import DataSection
 from ...runs.experiment import Experiment
-from ...support.sections import Section
+from ...support.sections import Section, Share
 
 TRUTH_TABLES = {"xor": 2, "parity3": 3}
 """The built-in tables: the parity of this many inputs."""
@@ -33,7 +33,7 @@ def _plain(value: str | LoopDevice) -> Any:
     return {key: np.asarray(item).tolist() for key, item in vars(value).items() if item is not None}
 
 
-Share = Annotated[float, Field(gt=0, lt=1)]
+Level = Annotated[Share, Field(gt=0, lt=1)]
 
 
 class Data(DataSection):
@@ -50,7 +50,7 @@ class Device(Section):
 
     source: Annotated[Any, PlainValidator(_source), PlainSerializer(_plain)] = "femem"
     """femem, a device file, or a measured G–V loop."""
-    cv: float | None = Field(None, ge=0, lt=1)
+    cv: Share | None = Field(None, lt=1)
     """Dispersion of a written conductance, in place of the device's own."""
     variation: float = Field(0.0, ge=0, le=0.5)
     """Standard deviation of θ from device to device, in loop units."""
@@ -94,9 +94,9 @@ class Training(Section):
 class AdaptiveTraining(Training):
     restart: int | None = Field(None, ge=0, le=65_535)
     """Loops between restarts, or 0 for none; by default from the number of devices."""
-    limits: tuple[Share, Share] = (0.016, 0.95)
+    limits: tuple[Level, Level] = (0.016, 0.95)
     """The lowest and the highest conductance to write."""
-    initial: tuple[Share, Share] = (0.2, 0.7)
+    initial: tuple[Level, Level] = (0.2, 0.7)
     """The range of starting conductances."""
     largest_step: float = Field(0.64, gt=0, le=5)
     """The step that a device starts with, in loop units."""
@@ -107,9 +107,9 @@ class AdaptiveTraining(Training):
 class PaperTraining(Training):
     restart: int | None = Field(0, ge=0, le=65_535)
     """Loops between restarts; the paper has none."""
-    limits: tuple[Share, Share] = (0.0025, 0.9975)
+    limits: tuple[Level, Level] = (0.0025, 0.9975)
     """The lowest and the highest conductance to write."""
-    initial: tuple[Share, Share] = (0.191, 0.236)
+    initial: tuple[Level, Level] = (0.191, 0.236)
     """The range of starting conductances: 9 to 11 µS on the paper's device."""
     probe: float = Field(0.01, gt=0, le=5)
     """ΔV, in loop units."""

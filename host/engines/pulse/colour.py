@@ -14,10 +14,10 @@ from ....sim_models.randomness import draws
 from ...data import load_dataset
 from ...data.dataset import Dataset, Scaling
 from ...data.section import DataSection
-from ...support.sections import Section
+from ...support.sections import Section, Share
 from .experiment import PulseExperiment
 from .job import PulseJob
-from .sections import DeviceSection, Share
+from .sections import DeviceSection
 
 COLOURS = ("red", "green", "blue")
 DIGITS = ("1", "4")

@@ -7,8 +7,8 @@ from pydantic import Field
 from ....sim_models.pulse.formats import REFILL_BITS, SLOT_BITS
 from ...data.section import DataSection
 from ...runs.experiment import Experiment
-from ...support.sections import Section
-from .sections import DeviceSection, Share
+from ...support.sections import Section, Share
+from .sections import DeviceSection
 
 MAX_UNITS = 4096
 
@@ -43,7 +43,7 @@ class Training(Section):
     """Passes over the training set; unset, enough for 40,000 samples, within 3 to 400."""
     learning_rate: float = Field(1.0, gt=0, le=1000)
     """Multiplies the rate derived from the shape, the data and the device's step."""
-    final_rate_share: float = Field(0.125, gt=0, le=1)
+    final_rate_share: Share = Field(0.125, gt=0)
     """The rate falls evenly on a log scale, to this share of itself in the last epoch."""
     margin: float | None = Field(None, gt=0, lt=8)
     """The score asked for, in full inputs: the label's lead, or otherwise each output's

@@ -9,10 +9,8 @@ from pydantic import Field, model_validator
 from ....sim_models.pulse.device import PulseDevice
 from ....sim_models.pulse.library import DEVICES, built_in
 from ...runs.job import Row
-from ...support.sections import Section
+from ...support.sections import Section, Share
 from ..device_source import NAMED_IN_JSON, accepting, find_device
-
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class DeviceSection(Section):

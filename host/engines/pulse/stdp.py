@@ -16,7 +16,7 @@ from ....sim_models.randomness import draws, stream_key
 from ...runs.experiment import Experiment
 from ...runs.job import Job, Row
 from ...runs.session import Session
-from ...support.sections import Section
+from ...support.sections import Section, Share
 from .sections import DeviceSection, energy_figures
 
 if TYPE_CHECKING:
@@ -31,16 +31,16 @@ class Window(Section):
     """Spikes further apart than this give no pulse. A tick is 1 ms."""
     decay_ms: float = Field(25.0, gt=0)
     """τ of the window's exponential fall."""
-    potentiation_share: float = Field(0.05, ge=0, le=1)
+    potentiation_share: Share = 0.05
     """Change at mid-range for an input just before the neuron's spike, as a share of the range."""
-    depression_share: float = Field(0.09, ge=0, le=1)
+    depression_share: Share = 0.09
     """The same for an input just after it."""
 
 
 class Neuron(Section):
     inputs: int = Field(32, ge=2, le=256)
     """Synapses; the first half get the correlated inputs."""
-    threshold_share: float = Field(0.2, gt=0, le=1)
+    threshold_share: Share = Field(0.2, gt=0)
     """The potential at which it fires, as a share of every input spiking at once at G_max."""
     leak_shift: int = Field(3, ge=0, lt=2**LEAK_BITS)
     """The potential loses 2^−n of itself each tick."""

@@ -37,7 +37,7 @@ def test_a_device_comes_back_exactly(tmp_path, device):
         ("format = 1", "", "not a device file"),
         ("format = 1", "format =", "not TOML"),
         ("stuck_share", "stuk_share", "did you mean stuck_share"),
-        ("stuck_share = 0.0", "stuck_share = 5", "share from 0 to 1"),
+        ("stuck_share = 0.0", "stuck_share = 5", "write 5% or 0.05"),
         ("stuck_share = 0.0", 'stuck_share = "few"', "stuck_share = few"),
         ("pulses_up = 8", "", "pulses_up is missing"),
         ("pulses_up = 8", "pulses_up = 0", "pulses_up = 0"),

@@ -72,7 +72,7 @@ def test_a_failed_point_stops_no_other(cli, tmp_path):
     printed = cli("sweep", "zvn", *grid, "--out", tmp_path, "--json", status=1)
     runs = json.loads(printed.stdout)["runs"]
     assert [row["accuracy"] is None for row in runs] == [True, True, False, False, True, True]
-    assert "less than or equal to 1" in runs[0]["error"] and "rounds to zero" in printed.stderr
+    assert "write 2% or 0.02" in runs[0]["error"] and "rounds to zero" in printed.stderr
 
 
 def test_twenty_kills_lose_no_point_and_change_no_table(kill_at, runs_made, tmp_path):
