@@ -15,10 +15,11 @@ from .engines.register import task_of
 from .runs.classifier import Classifying
 from .runs.experiment import VERSION
 from .runs.job import Job
-from .runs.prediction import Prediction, label_samples
+from .runs.prediction import Prediction, label_samples, prediction_inputs
 from .runs.runner import Result, Verdict, check_job, run_job
 from .runs.saved import RunFolder, load_run, version_in
 from .runs.targets import open_target
+from .support.files import check_outputs
 
 __all__ = ["check", "load_job", "predict", "run"]
 
@@ -46,11 +47,13 @@ def run(
     """
     version = VERSION if out is None or overwrite else version_in(Path(out))
     job = load_job(experiment, data, overrides, version, **options)
-    opener = partial(open_target, job, on, board=board, vcd=vcd, baud=baud)
+    opener = partial(_open, job, on, board, vcd, baud, overwrite)
     if out is not None:
         return _folder(out, job, data, on, board, opener).run(overwrite, progress)
     with closing(opener()) as machine:
-        return run_job(job, machine, progress)
+        result = run_job(job, machine, progress)
+    job.write_files()
+    return result
 
 
 def check(
@@ -71,11 +74,14 @@ def check(
     if on == "golden":
         raise SynloomError("check compares a target with golden: choose another, such as --on rtl")
     job = load_job(experiment, data, overrides, **options)
-    opener = partial(open_target, job, on, board=board, vcd=vcd, baud=baud)
+    opener = partial(_open, job, on, board, vcd, baud, overwrite)
     if out is not None:
         return _folder(out, job, data, on, board, opener).check(overwrite, progress)
     with closing(opener()) as machine:
-        return check_job(job, machine, progress)
+        verdict = check_job(job, machine, progress)
+    if verdict:
+        job.write_files()
+    return verdict
 
 
 def predict(
@@ -86,6 +92,7 @@ def predict(
     board: str | None = None,
     baud: int | None = None,
     vcd: Path | None = None,
+    overwrite: bool = False,
     progress: Progress = no_progress,
 ) -> Prediction:
     """Label ``data`` with the run saved in the folder ``run``.
@@ -98,8 +105,16 @@ def predict(
     trained = getattr(job, "data", None)
     if not (isinstance(job, Classifying) and isinstance(trained, Dataset)):
         raise SynloomError(f"{run} holds no classifier: train one on labelled data")
+    check_outputs([vcd], overwrite, prediction_inputs(run, data, board))
     opener = partial(open_target, job, on, board=board, vcd=vcd, baud=baud)
     return label_samples(job, trained, point, data, opener, progress)
+
+
+def _open(
+    job: Job, on: str, board: str | None, vcd: Path | None, baud: int | None, overwrite: bool
+) -> Machine:
+    check_outputs([vcd, *job.files], overwrite, [board, *job.inputs])
+    return open_target(job, on, board=board, vcd=vcd, baud=baud)
 
 
 def _folder(

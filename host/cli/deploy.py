@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .console import print_figures
-from .options import baud_option, experiment_options, json_option, together
+from .options import baud_option, experiment_options, json_option, overwrite_option, together
 
 if TYPE_CHECKING:
     from ...boards.build import Built
@@ -64,18 +64,25 @@ def _figures(built: "Built", bitstream: Path | None) -> dict[str, Any]:
 @seed_option
 @click.option("--synth-only", is_flag=True, help="Count the cells, and stop before routing.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Copy the bitstream.")
+@overwrite_option
 @json_option
 def build_command(
-    route_seed: int, synth_only: bool, out: Path | None, as_json: bool, **arguments: Any
+    route_seed: int,
+    synth_only: bool,
+    out: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    **arguments: Any,
 ) -> None:
     """Make a bitstream, and give its timing, utilisation and samples a second."""
     from ...boards.build import synthesise
     from ...boards.tools import program
     from ..runs.rates import measure_rates
-    from ..support.files import replacing
+    from ..support.files import check_outputs, replacing
 
     program("c++")
     job, fitting = _fit(**arguments)
+    check_outputs([out], overwrite, [arguments["board"], *job.inputs])
     if synth_only:
         print_figures(_figures(synthesise(fitting)[1], None), as_json)
         return
@@ -110,14 +117,22 @@ def flash_command(route_seed: int, write_flash: bool, as_json: bool, **arguments
 @click.option("--baud-error", default=0.0, metavar="PERCENT", help="The host's rate, off by this.")
 @click.option("--fault-rate", default=0.0, help="Share of bytes flipped, dropped or repeated.")
 @click.option("--vcd", type=click.Path(dir_okay=False, path_type=Path), help="Save waveforms.")
+@overwrite_option
 def serve_command(
-    use_socket: bool, baud_error: float, fault_rate: float, vcd: Path | None, **arguments: Any
+    use_socket: bool,
+    baud_error: float,
+    fault_rate: float,
+    vcd: Path | None,
+    overwrite: bool,
+    **arguments: Any,
 ) -> None:
     """Simulate a board behind a serial port, whose name is the first line printed."""
     from ...testbench.serve import serve
     from ...testbench.virtual_board import Noise, VirtualBoard
+    from ..support.files import check_outputs
 
-    _, fitting = _fit(**arguments)
+    job, fitting = _fit(**arguments)
+    check_outputs([vcd], overwrite, [arguments["board"], *job.inputs])
     board = VirtualBoard.of(fitting, baud_error / 100, vcd)
     board.noise = Noise(fault_rate)
     serve(board, use_socket, click.echo)

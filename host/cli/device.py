@@ -8,7 +8,7 @@ import click
 
 from ...sim_models.errors import SynloomError
 from .console import print_figures, print_table, progress_bars
-from .options import json_option, set_option, together
+from .options import json_option, overwrite_option, set_option, together
 
 reading_options = together(
     click.option("--kind", metavar="KIND", help="pulse, loop or two-state."),
@@ -53,13 +53,20 @@ def device_command() -> None:
 @click.option("--name", help="The device's name, if not the file's.")
 @reading_options
 @parameter_options
+@overwrite_option
 @json_option
 def fit_command(
-    files: tuple[Path, ...], out: Path | None, plot: Path | None, as_json: bool, **options: Any
+    files: tuple[Path, ...],
+    out: Path | None,
+    plot: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Fit a device to measurement files, or make one from parameters."""
     from ..devices.device import DeviceRecord, check_plot_path
     from ..devices.files import check_device_path
+    from ..support.files import check_outputs
 
     if out:
         check_device_path(out)
@@ -67,6 +74,7 @@ def fit_command(
         plot = plot or out.with_suffix(".fit.svg")
     if plot:
         check_plot_path(plot)
+    check_outputs([out, plot], overwrite, files)
     device = DeviceRecord.fit(*files, **options)
     for note in device.notes:
         click.echo(note, err=as_json)
@@ -99,11 +107,13 @@ def fit_command(
     metavar="FOLDER",
     help="For the report.  [default: NAME-assessment]",
 )
+@overwrite_option
 @json_option
 def assess_command(
-    device: tuple[str, ...], out: Path | None, as_json: bool, **arguments: Any
+    device: tuple[str, ...], out: Path | None, overwrite: bool, as_json: bool, **arguments: Any
 ) -> None:
     """Will it learn, and what limits it? DEVICE is a name, a device file or measurement files."""
+    from ..runs import folder
     from ..studies.assess import Device
     from ..studies.assessment_report import check_folder
     from ..studies.verdict import ranking_rows
@@ -113,6 +123,7 @@ def assess_command(
     loaded = Device.load(*device)
     out = out or _free_folder(loaded.model.name)
     check_folder(out)
+    folder.check_folder(out, (), overwrite, [*device, arguments["data"]])
     for note in loaded.notes:
         click.echo(note, err=True)
     with progress_bars() as progress:

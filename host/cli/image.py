@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from .console import print_figures, progress_bars
-from .options import json_option, set_option, target_options
+from .options import json_option, overwrite_option, set_option, target_options
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 length_option = click.option(
@@ -35,6 +35,7 @@ def _share(text: str) -> float:
 @click.option("--reference", metavar="CLEAN", type=FILE, help="Print the PSNR against CLEAN.")
 @set_option
 @target_options("golden")
+@overwrite_option
 @json_option
 def image_command(program: str, source: Path, target: Path, as_json: bool, **options: Any) -> None:
     """Run a cellular program on a picture.
@@ -44,7 +45,10 @@ def image_command(program: str, source: Path, target: Path, as_json: bool, **opt
     """
     from ..engines.cellular.api import run_image
     from ..engines.cellular.pictures import Picture, output_format, read_picture, write_picture
+    from ..support.files import check_outputs
 
+    inputs = program, source, options["freeze"], options["reference"], options["board"]
+    check_outputs([target, options["vcd"]], options["overwrite"], inputs)
     picture = read_picture(source)
     output_format(target, picture.array)
     with progress_bars() as progress:
@@ -79,21 +83,24 @@ def template_command() -> None:
 @click.option("--radius", type=click.IntRange(1, 2), default=1, help="2 for 5×5 templates.")
 @click.option("--steps", type=click.IntRange(1, 64), default=8, help="Euler steps; 8 by default.")
 @length_option
+@overwrite_option
 @json_option
-def fit_command(noisy: Path, clean: Path, out: Path | None, as_json: bool, **options: int) -> None:
+def fit_command(
+    noisy: Path, clean: Path, out: Path | None, overwrite: bool, as_json: bool, **options: int
+) -> None:
     """Fit a stable A, B and I that turn NOISY into CLEAN."""
     from ..engines.cellular.api import fit_program, run_image
-    from ..support.files import replacing
+    from ..support.files import check_outputs, write_text
 
     if out and out.suffix.lower() != ".toml":
         raise click.BadParameter("end the program's name with .toml", param_hint="--out")
+    check_outputs([out], overwrite, [noisy, clean])
     program = fit_program(noisy, clean, **options)
     overrides = {"network.length": options["length"]}
     result = run_image(program, noisy, reference=clean, overrides=overrides)
     figures = _figures(result.figures, as_json)
     if out:
-        with replacing(out) as scratch:
-            scratch.write_text(program.toml(), "utf-8")
+        write_text(out, program.toml())
     if as_json:
         print_figures(figures | {"program": program.model_dump(exclude_unset=True)}, True)
     elif out:

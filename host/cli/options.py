@@ -41,6 +41,10 @@ set_option = click.option(
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace outputs that exist already; never an input."
+)
+
 experiment_options = together(
     click.argument("experiment"),
     click.option("--data", metavar="PATH", help="A data set's name, or your own data."),

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from .console import print_figures, progress_bars
-from .options import json_option, target_options
+from .options import json_option, overwrite_option, target_options
 
 
 @click.command("predict")
@@ -16,20 +16,21 @@ from .options import json_option, target_options
 @target_options("golden")
 @click.option("--scores", is_flag=True, help="Add a column for each class's score.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write the CSV here.")
-@click.option("--overwrite", is_flag=True, help="Replace that file if it exists.")
+@overwrite_option
 @json_option
 def predict_command(
     scores: bool, out: Path | None, overwrite: bool, as_json: bool, **arguments: Any
 ) -> None:
     """Label new DATA with the run that `run --out RUN` saved."""
-    from ...sim_models.errors import SynloomError
     from ..api import predict
+    from ..runs.prediction import prediction_inputs
+    from ..support.files import check_outputs
     from ..support.table import Table
 
-    if out and out.exists() and not overwrite:
-        raise SynloomError(f"{out} exists: choose another --out, or pass --overwrite")
+    inputs = prediction_inputs(arguments["run"], arguments["data"], arguments["board"])
+    check_outputs([out, arguments["vcd"]], overwrite, inputs)
     with progress_bars() as progress:
-        found = predict(progress=progress, **arguments)
+        found = predict(progress=progress, overwrite=overwrite, **arguments)
     columns = {"sample": found.samples, "label": found.labels.tolist()}
     if scores:
         names = [f"score {name}" for name in found.classes]

@@ -6,13 +6,20 @@ from typing import Any
 import click
 
 from .console import print_figures, progress_bars
-from .options import Decorator, experiment_options, json_option, target_options, together
+from .options import (
+    Decorator,
+    experiment_options,
+    json_option,
+    overwrite_option,
+    target_options,
+    together,
+)
 
 
 def out_options(purpose: str) -> Decorator:
     return together(
         click.option("--out", metavar="DIR", type=click.Path(path_type=Path), help=purpose),
-        click.option("--overwrite", is_flag=True, help="Replace an earlier result in that folder."),
+        overwrite_option,
     )
 
 

@@ -1,5 +1,8 @@
 """Data sets: built in, by name, and users' own."""
 
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from ...sim_models.errors import SynloomError
@@ -39,6 +42,17 @@ def read_samples(
     if not files:
         raise SynloomError(f"{path} holds no pictures: name a table or a picture")
     return read_pictures(files, picture).reshape(len(files), -1), list(map(str, files))
+
+
+def data_files(source: object) -> Iterator[Path]:
+    """The files behind a data set's name or path."""
+    if not isinstance(source, str | PathLike) or source in BUILT_IN:
+        return
+    path = locate(str(source))
+    if path.is_dir():
+        yield from idx_files(path) or picture_files(path)
+    else:
+        yield from idx_files(path.parent) if IDX_NAME.search(path.name) else [path]
 
 
 def _read(section: DataSection) -> Dataset:

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from ...sim_models.errors import SynloomError
 from ..runs.experiment import VERSION, Experiment
 from ..runs.fingerprint import fingerprint
+from ..runs.identity import input_files
 from ..runs.job import Job
 from ..runs.saved import SavedRun, kept_inputs
 from ..support.sections import assign, explain, known_keys, suggestion
@@ -75,6 +76,7 @@ def load_job(
     if isinstance(data, str | PathLike):
         options, data = options | {"data": data}, None
     job = job_for(load_experiment(experiment, overrides, **options).under(version), data)
+    job.inputs = (experiment, *input_files(job.experiment))
     if isinstance(experiment, str | PathLike):
         words = [str(experiment)]
         for option, value in options.items():

@@ -15,7 +15,7 @@ from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Field
 from ...testbench.export import export, write_hex
 from ...testbench.vectors import Recorder
-from ..support.files import replacing
+from ..support.files import check_outputs, replacing
 from ..support.sections import suggestion
 from .job import Job
 from .runner import run_job
@@ -24,7 +24,12 @@ BLOCK_PATIENCE = 100_000
 
 
 def export_job(
-    job: Job, design: Design, block: str | None, out: Path | None, name: str | None
+    job: Job,
+    design: Design,
+    block: str | None,
+    out: Path | None,
+    name: str | None,
+    overwrite: bool = False,
 ) -> Path:
     """Gives the new folder. The module's default name is unique to its shape and build."""
     blocks = design.blocks()
@@ -36,8 +41,9 @@ def export_job(
     if not re.fullmatch(r"[A-Za-z]\w{0,99}", name, re.ASCII):
         raise SynloomError(f"--name {name} is no Verilog name: use letters, digits and underscores")
     out = out or Path(name)
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise SynloomError(f"{out} exists already: remove it, or choose another --out")
+    if out.is_file():
+        raise SynloomError(f"{out} is a file: give --out a folder")
+    check_outputs([out], overwrite, job.inputs, folders=True)
 
     with replacing(out) as folder:
         folder.mkdir()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...sim_models.errors import SynloomError
-from ..support.files import write_text
+from ..support.files import check_outputs, write_text
 from ..support.page import Page
 from .identity import label
 
@@ -40,10 +40,13 @@ def occupied(folder: Path, what: str) -> SynloomError:
     return SynloomError(f"{folder} holds {what}: choose another --out, or pass --overwrite")
 
 
-def refuse_clashes(folder: Path, names: Iterable[str]) -> None:
-    for name in (*names, REPORT, PLOTS):
-        if (folder / name).exists():
-            raise occupied(folder, f"an earlier {name}")
+def check_folder(
+    folder: Path, names: Iterable[str], overwrite: bool, inputs: Iterable[object] = ()
+) -> None:
+    """``check_outputs`` for these files of a folder, with its report and plots."""
+    if folder.is_dir():
+        paths = [folder / name for name in (*names, REPORT, PLOTS)]
+        check_outputs(paths, overwrite, inputs, folders=True)
 
 
 def clear(folder: Path, names: Iterable[str]) -> None:

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
 from typing import Any
 
+from ..data import data_files
 from ..data.named import BUILT_IN, DOWNLOADS
 from ..support.sections import flattened
 from .experiment import Experiment
@@ -44,6 +46,13 @@ def outside_sources(experiment: Experiment) -> dict[str, Any]:
                     sources[name] = ",".join(str(path.resolve()) for path in paths)
                     break
     return sources
+
+
+def input_files(experiment: Experiment) -> Iterator[object]:
+    """The ``inputs`` of ``check_outputs`` that an experiment's keys name."""
+    sources = outside_sources(experiment)
+    yield from sources.values()
+    yield from data_files(sources.get("data"))
 
 
 def deciding_keys(experiment: Experiment) -> dict[str, Any]:

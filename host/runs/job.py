@@ -3,6 +3,7 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ...rtl.design import Design
@@ -37,6 +38,12 @@ class Job(ABC):
     arguments: str = "EXPERIMENT"
     """The experiment and its options as typed, for messages that quote a command."""
 
+    inputs: tuple[object, ...] = ()
+    """What it was loaded from, for ``check_outputs``."""
+
+    files: tuple[Path, ...] = ()
+    """The files that its keys ask for, which ``write_files`` writes."""
+
     outputs: Records | None = None
     """What the last stage or ``summarise`` leaves for Python callers and plots."""
 
@@ -63,6 +70,9 @@ class Job(ABC):
     @abstractmethod
     def block_vectors(self, design: Design, block: str) -> "list[Step]":
         """Golden test vectors for one of ``design.blocks()``, to be exported with it."""
+
+    def write_files(self) -> None:  # noqa: B027
+        """Write ``files``. Only ``run`` and ``check`` call this, after the last stage."""
 
     def shortened(self, keys: Mapping[str, Any]) -> Self:
         """The same job under its experiment's ``BRIEF`` or ``TINY`` keys."""

@@ -1,10 +1,11 @@
 """Labelling new samples with a saved run, on any target."""
 
 import logging
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Iterator, Sized
 from contextlib import closing
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ import numpy as np
 from ...driver.machine import Machine, Progress
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
-from ..data import read_samples
+from ..data import data_files, read_samples
 from ..data.dataset import Dataset, checked
 from .classifier import Classifying
 from .runner import Checkpoint, begin
+from .saved import FILES
 
 log = logging.getLogger("synloom")
 
@@ -28,6 +30,11 @@ class Prediction:
     labels: Array
     scores: Array
     classes: tuple[str, ...]
+
+
+def prediction_inputs(run: str | PathLike[str], data: Any, board: str | None) -> Iterator[object]:
+    """The ``inputs`` of ``check_outputs`` for a prediction."""
+    yield from (board, *(Path(run, name) for name in FILES), *data_files(data))
 
 
 def label_samples(

@@ -21,8 +21,8 @@ from ..support.toml import commented_toml
 from .archive import read_archive, write_archive
 from .experiment import VERSION
 from .fingerprint import fingerprint
-from .folder import clear, holding, occupied, refuse_clashes, save_report, write_json
-from .identity import deciding_keys, outside_sources, resolved, versions
+from .folder import check_folder, clear, holding, occupied, save_report, write_json
+from .identity import deciding_keys, resolved, versions
 from .job import Job, Row
 from .report import Plots, run_report
 from .runner import Checkpoint, Result, Verdict, check_job, run_job
@@ -157,7 +157,7 @@ class RunFolder:
         """A check vouches for the whole run, so it never resumes."""
         with holding(self.folder):
             if not overwrite:
-                refuse_clashes(self.folder, FILES)
+                check_folder(self.folder, FILES, False)
             with closing(self.opener()) as machine:
                 self._begin()
                 verdict = check_job(self.job, machine, progress, keep=self._keep)
@@ -169,7 +169,7 @@ class RunFolder:
 
     def _take_over(self) -> None:
         if not (self.folder / STATE).exists():
-            refuse_clashes(self.folder, FILES)
+            check_folder(self.folder, FILES, False)
             return
         earlier, now = load_run(self.folder), self.saved
         self._compare(earlier.keys)
@@ -193,11 +193,7 @@ class RunFolder:
                 raise occupied(self.folder, f"a run with {key} = {was}, not {now}")
 
     def _begin(self) -> None:
-        ours = {str((self.folder / name).resolve()) for name in FILES}
-        if inputs := ours & set(map(str, outside_sources(self.job.experiment).values())):
-            raise SynloomError(
-                f"this run reads {min(inputs)}, and would replace it: choose another --out"
-            )
+        check_folder(self.folder, FILES, True, self.job.inputs)
         # The state file goes first: it is what marks the other files as this run's.
         self.saved.save(self.folder)
         clear(self.folder, FILES[:-1])
@@ -220,6 +216,7 @@ class RunFolder:
 
     def _end(self, result: Result, figures: Row) -> None:
         assert self.saved.point
+        self.job.write_files()
         self._write_metrics(figures)
         save_report(self.folder, run_report(self.job, result, self.plots, self.saved.targets))
         point = dataclasses.replace(self.saved.point, state=result.state, outputs=result.outputs)

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ...driver.machine import Progress
+from ...sim_models.errors import SynloomError
 from ..engines.loading import load_experiment
 from ..engines.register import job_for
 from ..runs.experiment import VERSION
 from ..runs.fingerprint import fingerprint
-from ..runs.folder import clear, occupied, refuse_clashes, write_json
+from ..runs.folder import check_folder, clear, occupied, write_json
 from ..runs.identity import versions
 from ..runs.job import Row
 from ..runs.runner import run_job
@@ -62,6 +63,8 @@ def run_point(
 ) -> Row:
     """One run's figures. If they are ``kept`` already, only see what its inputs now hold."""
     job = job_for(load_experiment(raw).under(version), data)
+    if job.files and not kept:
+        raise SynloomError(f"a sweep does not write {job.files[0]}: use `synloom run` for that")
     inputs = fingerprint(job)
     if kept:
         return kept | {"inputs": inputs}
@@ -83,7 +86,7 @@ def claim(folder: Path, plan: Row, tables: Sequence[str], overwrite: bool) -> di
             path.unlink()
         clear(folder, tables)
     elif not (folder / PLAN).exists():
-        refuse_clashes(folder, (*tables, POINTS))
+        check_folder(folder, (*tables, POINTS), False)
     elif not (earlier := _read(folder / PLAN, "versions", "target", "points")):
         raise occupied(folder, f"a damaged {PLAN}")
     elif _version(earlier) > VERSION:

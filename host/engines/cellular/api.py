@@ -18,6 +18,7 @@ from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array
 from ...runs.runner import Result, run_job
 from ...runs.targets import open_target
+from ...support.files import check_outputs
 from ..loading import load_experiment
 from .fit import fit_template, tiles
 from .job import CellularExperiment, PictureJob
@@ -55,6 +56,7 @@ def run_image(
     board: str | None = None,
     baud: int | None = None,
     vcd: Path | None = None,
+    overwrite: bool = False,
     progress: Progress = no_progress,
     name: str = "the picture",
 ) -> Result:
@@ -63,6 +65,7 @@ def run_image(
     Pixels that are white in ``freeze`` stay as they are. ``reference`` is the clean picture, for
     the PSNR. ``overrides`` holds ``network`` and ``build`` keys; ``name`` is for messages.
     """
+    check_outputs([vcd], overwrite, [program, picture, freeze, reference, board])
     for key in overrides or ():
         if key.split(".")[0] not in ("network", "build"):
             raise SynloomError(f"{key} does not apply to a picture: set network or build keys only")

@@ -1,7 +1,6 @@
 """Training and testing a pulse-programmed network."""
 
 import math
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from ...runs.classifier import ClassifierJob
 from ...runs.job import Row, refuse_over
 from ...runs.session import Session
 from .experiment import PulseExperiment
-from .pulse_file import check_pulse_file, save_pulses
+from .pulse_file import pulse_path, save_pulses
 from .sections import energy_figures
 from .tuning import tune
 
@@ -59,7 +58,7 @@ class PulseJob(ClassifierJob):
             ("pairs to read", 2 * steps * self.shape.pairs, 2**48 - 1),
         )
         if training.save_pulses is not None:
-            check_pulse_file(Path(training.save_pulses))
+            self.files = (pulse_path(training.save_pulses),)
         self.tuning = tune(experiment, self.shape, self.device, self.encode(self.data.train_x))
         self.settings = self.tuning.settings()
 
@@ -136,8 +135,6 @@ class PulseJob(ClassifierJob):
         figures = super().summarise(session, history)
         if "accuracy_before_drift" in history[-1]:
             figures["accuracy_before_drift"] = history[-1]["accuracy_before_drift"]
-        if (path := self.experiment.training.save_pulses) and self.outputs:
-            save_pulses(Path(path), self.shape, self.outputs["events"])
         counters = session.read_counters()
         level = 0.5
         if self.device.two_terminal:
@@ -147,6 +144,10 @@ class PulseJob(ClassifierJob):
             "effective_states": effective_states(self.device),
             **energy_figures(self.device, counters["pulses"] + counters["erases"], level),
         }
+
+    def write_files(self) -> None:
+        if self.files and self.outputs:
+            save_pulses(self.files[0], self.shape, self.outputs["events"])
 
     def block_vectors(self, design: Design, block: str) -> "list[Step]":
         from .vectors import converter_vectors, device_vectors

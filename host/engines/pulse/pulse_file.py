@@ -16,19 +16,10 @@ ACTIONS = np.array(["end", "potentiate", "depress", "erase"])
 ROWS_AT_ONCE = 1 << 16
 
 
-def check_pulse_file(path: Path) -> None:
-    """Refuse, before the run, a path that cannot be written or that holds something else."""
-    if path.suffix.lower() != ".csv" or path.is_dir() or not path.parent.is_dir():
-        raise SynloomError(
-            f"training.save_pulses = {path}: name a .csv file in a folder that exists"
-        )
-    if path.exists():
-        header = ",".join(COLUMNS).encode()
-        with path.open("rb") as file:
-            if file.read(len(header)) not in (header, b""):
-                raise SynloomError(
-                    f"{path} exists and is not a pulse sequence: choose another name"
-                )
+def pulse_path(name: str) -> Path:
+    if Path(name).suffix.lower() != ".csv":
+        raise SynloomError(f"training.save_pulses = {name}: name a .csv file")
+    return Path(name)
 
 
 def save_pulses(path: Path, shape: PulseShape, events: Array) -> None:

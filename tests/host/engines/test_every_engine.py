@@ -84,7 +84,7 @@ def test_an_exported_bench_fails_on_a_wrong_design(cli, refusal, tmp_path):
     cli("export", "zvn", "--name", "mine", "--out", out)
     assert "| `samples_label` | in | 2 |" in (out / "README.md").read_text("utf-8")
     assert len((out / "mine_image_cells1.hex").read_text().split()) == 9
-    assert "exists already" in refusal("export", "zvn", "--out", out)
+    assert "--overwrite" in refusal("export", "zvn", "--out", out)
     verilog = (out / "mine.v").read_text()
     (out / "mine.v").write_text(verilog.replace(" ^ ", " | "))
     done = bench(out, top=out)

@@ -127,7 +127,7 @@ def test_nothing_is_overwritten_unasked(cli, refusal, tmp_path):
 
 def test_other_files_and_other_processes_are_respected(refusal, tmp_path):
     (tmp_path / "metrics.csv").write_text("mine")
-    assert "earlier metrics.csv" in refusal("run", "zvn", "--out", tmp_path)
+    assert "metrics.csv exists" in refusal("run", "zvn", "--out", tmp_path)
     assert "is a file" in refusal("run", "zvn", "--out", tmp_path / "metrics.csv")
     with FileLock(tmp_path / ".lock"):
         assert "another process" in refusal("run", "zvn", "--out", tmp_path, "--overwrite")

@@ -113,13 +113,6 @@ def test_saved_pulses_are_the_counted_ones_on_every_target(tmp_path):
     assert counters == synloom.run("digits-pulse", device="pcmo", epochs=2, limit=80)["counters"]
 
 
-def test_pulses_are_not_saved_over_another_file(refusal, tmp_path):
-    table = tmp_path / "table.csv"
-    table.write_text("a,b\n1,2\n")
-    assert "another name" in refusal("run", "digits-pulse", f"--set=training.save_pulses={table}")
-    assert table.read_text() == "a,b\n1,2\n"
-
-
 def test_the_example_runs(capsys):
     runpy.run_path(str(Path(__file__).parents[4] / "examples/pulse_device.py"))
     assert "plain rule, mine: " in capsys.readouterr().out
