@@ -52,7 +52,7 @@ def memory():
         for kind, picture in ("grey", grey), ("RGB", np.dstack([grey] * 3)):
             source = Path(folder, "in.tif")
             Image.fromarray(picture).save(source)
-            seconds, peak = command_line("image", "impulse", source, source)
+            seconds, peak = command_line("image", "impulse", source, source.with_stem(kind))
             print(f"synloom image impulse, 6000×4000 {kind}: {peak:.0f} MB, {seconds:.1f} s")
 
 

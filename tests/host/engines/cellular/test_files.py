@@ -104,7 +104,7 @@ def test_psnr_and_mask_from_files(cli, tmp_path, photograph, salted, psnr):
     output = np.asarray(Image.open(paths[3]))
     assert (output == noisy)[mask].all() and psnr(output[~mask], clean[~mask]) > 30
     assert figures["psnr"] == pytest.approx(psnr(output, clean))
-    assert f"{figures['psnr']:.2f} dB" in cli(*command).stdout
+    assert f"{figures['psnr']:.2f} dB" in cli(*command, "--overwrite").stdout
 
 
 def claiming(png, columns, rows):
@@ -134,7 +134,7 @@ def test_a_refusal_keeps_the_old_output(damage, target, options, reason, refusal
     Image.fromarray(random.integers(0, 256, (20, 20, 4), np.uint8)).save(source)
     source.write_bytes(damage(source.read_bytes()))
     target.write_bytes(b"old")
-    assert reason in refusal("image", "smooth", source, target, *options)
+    assert reason in refusal("image", "smooth", source, target, *options, "--overwrite")
     assert target.read_bytes() == b"old"
 
 
@@ -144,10 +144,10 @@ def test_a_failed_write_keeps_the_old_output(refusal, tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     Image.new("L", (4, 4)).save(path := tmp_path / "in.png")
-    before = path.read_bytes()
+    (old := tmp_path / "old.png").write_bytes(b"old")
     monkeypatch.setattr(Image.Image, "save", fill_the_disk)
-    assert "No space" in refusal("image", "smooth", path, path)
-    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
+    assert "No space" in refusal("image", "smooth", path, old, "--overwrite")
+    assert old.read_bytes() == b"old" and sorted(tmp_path.iterdir()) == [path, old]
 
 
 def test_a_stack_is_not_cut_down_to_its_first_page(refusal, tmp_path):
