@@ -57,6 +57,7 @@ VERSION_1 = {
 
 VERSION_2: dict[str, str] = {
     "PulseDevice": "drift_exponent relaxation_seconds stepped_pulses",
+    "TwoStateDevice": "on_spread_share off_spread_share",
 }
 """Attributes added since. One counts only where it is set: not None, false, zero or empty."""
 

@@ -26,6 +26,10 @@ class TwoStateDevice:
     """Share of cells that are always off."""
     failed_writes: float = 0.0
     """Share of write pulses that leave their cell as it was."""
+    on_spread_share: float = 0.0
+    """σ of the on state from cell to cell and write to write, over its mean."""
+    off_spread_share: float = 0.0
+    """The same for the off state."""
 
     def __post_init__(self) -> None:
         for key in "stuck_on", "stuck_off", "failed_writes":

@@ -134,6 +134,8 @@ class PulseDevice:
     """τ, if that distance falls as e^(−t/τ) instead."""
     stepped_pulses: bool = False
     """Its steps need pulses that grow with the state, and so a read before each write."""
+    one_pulse_reset: bool = False
+    """One pulse returns it to G_min, as in phase-change memory. Others are erased by depression."""
 
     def __post_init__(self) -> None:
         steps = np.array(self.steps, float)

@@ -13,6 +13,7 @@ from synloom.host.runs import fingerprint
 
 DIGESTS = tomllib.loads((HERE / "digests.toml").read_text())
 EXPECTED = json.loads((HERE / "expected.json").read_text())
+COUNTED_BY_THE_JOB = {"one_pulse_reset"}
 
 
 @pytest.mark.parametrize(
@@ -84,5 +85,5 @@ def test_a_fingerprint_forgets_no_field_of_a_shape_a_device_or_a_data_set(name):
     for part in filter(None, [job.shape, data, data and data.scaling, getattr(owner, "device", 0)]):
         lists = fingerprint.VERSION_1, fingerprint.VERSION_2
         listed = " ".join(each.get(type(part).__name__, "") for each in lists).split()
-        text = {"name", "source", "classes", "notes", "rule"}
+        text = {"name", "source", "classes", "notes", "rule"} | COUNTED_BY_THE_JOB
         assert {field.name for field in dataclasses.fields(part)} - text == set(listed)
