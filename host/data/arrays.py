@@ -15,7 +15,7 @@ from ...sim_models.fixed import Array
 from ..support.files import check_unpacked_size
 from .dataset import MAX_VALUES
 
-MAX_GIGABYTES = 4
+MAX_MEGABYTES = 4096
 IDX_NAME = re.compile(r"(images|labels)[-._]idx\d[-._]ubyte(\.gz)?$", re.IGNORECASE)
 IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 NPZ_KEYS = (
@@ -80,7 +80,7 @@ def read_numpy(path: Path, labelled: bool = True) -> list[Array]:
     try:
         if path.suffix.lower() == ".npy":
             return [np.asarray(np.load(path, "r", allow_pickle=False))]
-        check_unpacked_size(path, MAX_GIGABYTES)
+        check_unpacked_size(path, MAX_MEGABYTES)
         with np.load(path, allow_pickle=False) as arrays:
             names = {name.lower(): name for name in arrays.files}
             alone = [(keys[-2],) for keys in NPZ_KEYS] + ([tuple(names)] if len(names) == 1 else [])

@@ -4,57 +4,100 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from statistics import mode
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...sim_models.fixed import Array
 
 _DIGITS = r"(?:\d+(?:[.,' ]\d{3})*(?:\.\d*|,\d+)?|[.,]\d+)(?:[eE][-+]?\d+)?"
-_UNIT = r"%|°?[^\W\d_]{1,4}"
+_MONEY = "[$€£¥₹₩]"
+_UNIT = rf"%|{_MONEY}|°?[^\W\d_]{{1,4}}"
 NUMBER = re.compile(rf"([-+]?{_DIGITS}) ?({_UNIT})?")
 GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{other}\d*)?")
     for mark, other in (",.", ".,")
 }
 """Numbers in which a mark may be separating thousands."""
+HUNDREDS = re.compile(r"[-+]?[1-9]\d\d")
+PRICE = re.compile(rf"([-+]?)({_MONEY}) ?(.+)")
+MISSING = re.compile(r"|<?(n/?a|N/?A|n\.a\.)>?|(?i:nan|null|missing)|[?.–—]|-+|#[A-Z][A-Z/0]+[!?]?")
+"""What programs and people put where there is no value."""
 
 
 def tidy(cell: str) -> str:
     """One spelling of each character, and single spaces."""
-    cell = cell.replace("\\xb5", "μ")  # the micro sign of a Windows code page
     return " ".join(unicodedata.normalize("NFKC", cell).replace("−", "-").split())
 
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number, perhaps with a unit after it."""
-    return bool(NUMBER.fullmatch(tidy(cell)))
+    return bool(_number(cell))
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The decimal mark of these cells; None if all that have a comma are like 1,234."""
-    numbers = [found[1] for cell in cells if (found := NUMBER.fullmatch(tidy(cell)))]
-    commas = [number for number in numbers if "," in number]
-    if not all(map(GROUPED[","].fullmatch, commas)):
-        return ","
-    if not commas or any("." in number or number.count(",") > 1 for number in numbers):
-        return "."
-    return None
+def is_missing(cell: str) -> bool:
+    return bool(MISSING.fullmatch(tidy(cell)))
 
 
-def parse(cells: Sequence[str], decimal: str) -> tuple[Array, str]:
+def _number(cell: str) -> re.Match[str] | None:
+    """The digits and the unit. A currency sign in front is a unit too."""
+    if found := NUMBER.fullmatch(cell):
+        return found if cell.isascii() else NUMBER.fullmatch(tidy(cell))
+    return NUMBER.fullmatch(PRICE.sub(r"\1\3\2", tidy(cell), count=1))
+
+
+def decimal_mark(columns: Iterable[Iterable[str]], usual: str | None) -> tuple[str | None, str]:
+    """The decimal mark of these columns of cells, or None and a number that leaves it open.
+
+    Where all marks are like that of 1,234 or 1.234, the ``usual`` one is the decimal mark, unless
+    whole hundreds in the same column suggest thousands.
+    """
+    numbers = [[m[1] for cell in set(cells) if (m := _number(cell))] for cells in columns]
+    marked = {mark: [n for column in numbers for n in column if mark in n] for mark in ",."}
+    for mark, other in ",.", ".,":
+        if not all(map(GROUPED[mark].fullmatch, marked[mark])):
+            return mark, ""
+        if any(number.count(mark) > 1 or other in number for number in marked[mark]):
+            return other, ""
+    if marked[","] and marked["."]:
+        return ("." if usual == "." else None), min(marked[","])
+    for mark in ",.":
+        hundreds = any(
+            any(mark in number for number in column) and any(map(HUNDREDS.fullmatch, column))
+            for column in numbers
+        )
+        if marked[mark] and (mark != usual or hundreds):
+            return None, min(marked[mark])
+    return ("," if marked[","] else "."), ""
+
+
+def parse(cells: Sequence[str] | pa.ChunkedArray, decimal: str) -> tuple[Array, str]:
     """Values, NaN where a cell is empty or no finite number, and the unit typed beside them."""
-    text = "\0".join(cells)
-    if decimal == "." or "." not in text:
-        plain = text.replace(",", ".").split("\0") if decimal == "," else cells
-        try:
-            values = np.array([cell or "nan" for cell in plain] if "" in cells else plain, float)
-        except ValueError:
-            pass
-        else:
-            if "_" not in text:  # Python reads 1_2 as 12
-                return np.where(np.isfinite(values), values, np.nan), ""
-    found = {cell: NUMBER.fullmatch(tidy(cell)) for cell in dict.fromkeys(cells)}
+    text = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells], pa.string())
+    if decimal == "." or not pc.any(pc.match_substring(text, ".")).as_py():
+        plain = pc.replace_substring(text, ",", ".") if decimal == "," else text
+        if pc.min(pc.binary_length(plain)).as_py() == 0:
+            plain = pc.if_else(pc.equal(plain, ""), "nan", plain)
+        with suppress(pa.ArrowInvalid):
+            plain.slice(0, 100).cast(pa.float64())  # To fail on a whole column takes long.
+            values = np.asarray(plain.cast(pa.float64()))
+            return np.where(np.isfinite(values), values, np.nan), ""
+    spellings, codes = distinct(text)
+    values, unit = _parse_spellings(spellings, decimal)
+    return values[codes], unit
+
+
+def distinct(text: pa.ChunkedArray) -> tuple[list[str], Array]:
+    """The different cells in the order of their first rows, and each row's index among them."""
+    coded = text.fill_null("").combine_chunks().dictionary_encode()
+    return coded.dictionary.to_pylist(), np.asarray(coded.indices)
+
+
+def _parse_spellings(cells: Sequence[str], decimal: str) -> tuple[Array, str]:
+    found = {cell: _number(cell) for cell in cells}
     numbers = {cell: match for cell, match in found.items() if match}
     unit = mode([match[2] or "" for match in numbers.values()] or [""])
     group = "," if decimal == "." else "."

@@ -2,38 +2,47 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import zip_longest
-from operator import itemgetter
 from pathlib import Path
-from statistics import median
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
-from .cells import decimal_mark, is_number, parse, tidy
-from .grid import COMMENT, Grid, check_size, read_grid, spread
+from .cells import decimal_mark, parse, tidy
+from .grid import COMMENT, Grid, read_grid, spread
+from .header import Body, column_names, plain_name
+from .rows import Rows
 
-UNIT_CELL = re.compile(r"[(\[].*[)\]]|-|#|%|a\.?u\.?|[pnuμmckM°]?([SAVΩsmgC]|[Oo]hms?|Hz)")
-SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
-LOST_VALUE = re.compile(r"n/?a|nan|[-+]?inf(inity)?|#\w[\w/]*[!?]?|.*\d[.,]\d+(e[-+]?\d+)?", re.I)
-MAX_PREAMBLE = 2000
+SAMPLE_CELLS = 20_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     """``number`` counts from 1. ``group`` is a heading above the name, if there is one."""
 
     number: int
     name: str
     group: str
-    cells: Sequence[str]
+    rows: Rows
     numeric: bool
 
     @property
     def title(self) -> str:
         return f'column "{self.name}"' if self.name else f"column {self.number}"
+
+    @property
+    def text(self) -> pa.ChunkedArray:
+        return self.rows.column(self.number - 1)
+
+    @cached_property
+    def cells(self) -> Sequence[str]:
+        """As Python's strings, which take ten times the room of ``text``."""
+        return tuple(self.text.fill_null("").to_pylist())
 
 
 @dataclass(frozen=True)
@@ -67,11 +76,12 @@ class Sheet:
 
     def read(self, column: Column, gaps: bool = False) -> tuple[Array, str]:
         """A column's numbers, and any unit typed beside them. Empty ``gaps`` become NaN."""
-        values, unit = parse(column.cells, self.decimal)
+        text = column.text
+        values, unit = parse(text, self.decimal)
         lost = np.flatnonzero(np.isnan(values))
-        last = np.flatnonzero(~np.isnan(values)).max(initial=-1)
+        last = np.flatnonzero(~np.isnan(values)).max(initial=-1) if len(lost) else -1
         for row in lost.tolist():
-            cell = column.cells[row].strip()
+            cell = (text[row].as_py() or "").strip()
             padding = not cell or (row > last and cell.lower() in ("nan", "--"))
             if not (gaps and padding):
                 fault = f'holds "{cell[:40]}", which is not a number' if cell else "is empty"
@@ -85,138 +95,58 @@ class Sheet:
         return self.read(column, gaps)[0]
 
 
-def plain_name(name: str) -> str:
-    """A name without its case, spacing and punctuation between words."""
-    return re.sub(r"[\s_-]+", "", tidy(name)).casefold()
-
-
 def read_table(path: Path, sheet: str | None = None, decimal: str | None = None) -> Sheet:
     return find_table(read_grid(path, sheet, decimal))
 
 
 def find_table(grid: Grid) -> Sheet:
-    numeric, usual = _numeric_columns(grid)
-    header, start = _header(grid.rows, numeric, usual)
-    kept = [i for i in range(start, len(grid.rows)) if not COMMENT.match(grid.rows[i][0])]
-    notes = []
-    if len(kept) > 2 and SUMMARY.fullmatch(next(filter(str.strip, grid.rows[kept[-1]])).strip()):
-        notes.append(f"{grid.place(kept.pop())} sums the table up and was left out.")
-    rows, lines = [grid.rows[i] for i in kept], [grid.lines[i] for i in kept]
-    width = max(map(len, rows), default=0)
-    check_size(grid.name, len(rows) * width)
-    rows = [row if len(row) == width else (*row, *[""] * (width - len(row))) for row in rows]
-    by_column = (tuple(map(itemgetter(i), rows)) for i in range(width))
-    names, groups = _names(grid, header)
+    rows = Rows.of(grid.rows)
+    sample = _sample(rows)
+    body = Body.of(sample, grid.name)
+    header, start = body.find_header(rows)
+    kept, notes = np.arange(len(rows)) >= start, []
+    if header is not None and body.numbers_in(rows[header]) > body.usual / 2:
+        notes.append(f"{grid.place(header)} was read as the header.")
+    marked = pc.match_substring_regex(rows.column(0), f"^{COMMENT.pattern}").fill_null(False)
+    comments = np.flatnonzero(np.asarray(marked) & kept)
+    comments = comments[[not body.holds_labelled(row) for row in rows[comments]]]
+    kept[comments] = False
+    if len(comments):
+        others = f", as were {len(comments) - 1:,} more" if len(comments) > 1 else ""
+        notes.append(f"{grid.place(comments[0])} is a comment and was left out{others}.")
+    if kept.sum() > 2 and body.sums_up(rows[last := int(np.flatnonzero(kept)[-1])]):
+        notes.append(f"{grid.place(last)} sums the table up and was left out.")
+        kept[last] = False
+    table = replace(grid, rows=(data := rows[kept]), lines=np.asarray(grid.lines)[kept])
+    names, groups = column_names(replace(grid, rows=rows), header)
+    found = zip_longest(names, groups, rows.columns, fillvalue="")
     columns = tuple(
-        Column(i + 1, name, group, cells, i in numeric)
-        for i, (cells, name, group) in enumerate(
-            zip_longest(by_column, names, groups, fillvalue="")
-        )
-        if any(map(str.strip, cells))
+        Column(i + 1, name, group, data, i in body.numeric)
+        for i, (name, group, _) in enumerate(found)
+        if i < len(rows.columns) and pc.max(pc.binary_length(data.column(i))).as_py()
     )
-    body = Grid(grid.name, rows, lines, grid.separator, grid.decimal, grid.across)
-    titles = tuple(tidy(" ".join(row)) for row in grid.rows[: start if header is None else header])
-    return Sheet(body, columns, titles, find_decimal(body), tuple(notes))
+    titles = tuple(tidy(" ".join(row)) for row in rows[: start if header is None else header])
+    return Sheet(table, columns, titles, find_decimal(table), tuple(notes))
 
 
 def find_decimal(grid: Grid) -> str:
     """The decimal mark that was given, or else the one that the numbers show."""
     if grid.decimal:
         return grid.decimal
-    commas = [cell for row in spread(grid.rows, 2000) for cell in row[:200] if "," in cell]
-    if not commas:
-        return "."
-    mark = decimal_mark(commas) or decimal_mark(c for r in spread(grid.rows) for c in r[:200])
-    if mark is None and grid.separator != ";":
+    rows = Rows.of(grid.rows)
+    rows = replace(rows, columns=rows.columns[:200])
+    some = spread(rows, min(2000, 5 * SAMPLE_CELLS // max(len(rows.columns), 1)))
+    columns = [some.column(i).drop_null().to_pylist() for i in range(len(rows.columns))]
+    if not grid.separator:  # A workbook's numbers were never text, and show no mark.
+        columns = [[cell for cell in cells if "," in cell] for cells in columns]
+    mark, example = decimal_mark(columns, "," if grid.separator == ";" else ".")
+    if mark is None:
         raise SynloomError(
-            f"{grid.name}: the comma in {next(filter(is_number, commas))} could mark decimals or "
-            "thousands: give the decimal mark (--decimal, or data.decimal)"
+            f"{grid.name}: the mark in {example} could be for decimals or thousands: "
+            "give the decimal mark (--decimal, or data.decimal)"
         )
-    return mark or ","
+    return mark
 
 
-def _numeric_columns(grid: Grid) -> tuple[set[int], float]:
-    """The columns that hold mostly numbers, and how many of them a usual row fills."""
-    sample = spread(grid.rows, max(20, 20_000 // len(grid.rows[-1])) if len(grid.rows) > 50 else 50)
-    flags = [[is_number(cell) if cell.strip() else None for cell in row] for row in sample]
-    flags = [row for row in flags if any(row)]
-    if not flags:
-        raise SynloomError(f"{grid.name} has no numbers: give a table with a value in each row")
-    numeric = {
-        i
-        for i, column in enumerate(zip_longest(*flags))
-        if column.count(True) > column.count(False)
-    }
-    return numeric, median(row.count(True) for row in flags)
-
-
-def _header(
-    rows: Sequence[Sequence[str]], numeric: set[int], usual: float
-) -> tuple[int | None, int]:
-    """The last row of the header, if there is one, and the first of the data."""
-
-    def kinds(row: Sequence[str]) -> tuple[int, int]:
-        cells = [row[i] for i in numeric if i < len(row) and row[i].strip()]
-        values = sum(map(is_number, cells))
-        return values, len(cells) - values
-
-    first = 0
-    for index, row in enumerate(rows[:MAX_PREAMBLE]):
-        values, words = kinds(row)
-        if values > usual / 2 and not words and not COMMENT.match(row[0]):
-            first = index
-            break
-    if _counts_columns(rows[first]) and not _counts_columns(rows[min(first + 1, len(rows) - 1)]):
-        return first, first + 1
-    # Rows with a damaged value are data, to be reported, and never a header.
-    start = first
-    for above in reversed(range(first)):
-        values, words = kinds(rows[above])
-        lost = words == 1 and any(LOST_VALUE.fullmatch(tidy(cell)) for cell in rows[above])
-        if _counts_columns(rows[above]) or (words > values and words >= usual / 2 and not lost):
-            lone = len(numeric) > 1 and sum(map(bool, rows[above])) == 1
-            return (None if lone else above), start
-        if COMMENT.match(rows[above][0]) or not (values or (lost and usual == 1)):
-            continue
-        start = above
-    # With no header, "key, value" lines above the data are titles.
-    while start < first and rows[start][0].strip() and not is_number(rows[start][0]):
-        key = tidy(rows[start][0])
-        if LOST_VALUE.fullmatch(key) or key[-1].isdigit() or 0 not in numeric:
-            break
-        start += 1
-    return None, start
-
-
-def _counts_columns(row: Sequence[str]) -> bool:
-    """Whether a row names its columns 0, 1, 2 … or 1, 2, 3 …"""
-    numbers = [cell.strip() for cell in row if is_number(cell)]
-    counts = ([str(i + base) for i in range(len(numbers))] for base in (0, 1))
-    return len(numbers) >= 3 and numbers in counts
-
-
-def _names(grid: Grid, header: int | None) -> tuple[list[str], list[str]]:
-    """Each column's name, with the unit from a row of units, and the heading above it."""
-    if header is None:
-        return [], []
-
-    def row(index: int) -> list[str]:
-        return [tidy(COMMENT.sub("", cell, count=1)) for cell in grid.rows[index]]
-
-    def adjoins(index: int) -> bool:
-        return index > 0 and grid.lines[index - 1] + 1 == grid.lines[index]
-
-    names = row(header)
-    if adjoins(header) and all(UNIT_CELL.fullmatch(cell) for cell in names if cell):
-        header -= 1
-        names = [
-            f"{name} ({unit.strip('()[]')})".strip() if unit.strip("-") else name
-            for name, unit in zip_longest(row(header), names, fillvalue="")
-        ]
-    groups = row(header - 1) if adjoins(header) else []
-    if not any(groups[1:]):
-        return names, []
-    groups += [""] * (len(names) - len(groups))
-    for i in range(1, len(groups)):  # a merged heading is saved in its first cell only
-        groups[i] = groups[i] or groups[i - 1]
-    return names, groups
+def _sample(rows: Rows) -> list[tuple[str, ...]]:
+    return list(spread(rows, max(8, SAMPLE_CELLS // len(rows.columns))))

@@ -10,17 +10,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 from pathlib import Path
-from typing import Self, TypeVar
+from statistics import mode
+from typing import Any, Self, TypeVar, cast
+
+import numpy as np
 
 from ...sim_models.errors import SynloomError
+from ...sim_models.fixed import Array
 from ..support.files import check_unpacked_size, read_text
 from .cells import is_number
+from .rows import Rows, check_size, split_rows
 
 MAX_BYTES = 1 << 28
-MAX_CELLS = 1 << 26
+MAX_PREAMBLE = 2000
 WORKBOOKS = (".xlsx", ".xlsm")
 COMMENT = re.compile(r"\s*(```|[#%] )")
-Item = TypeVar("Item")
+BETWEEN_WORDS = "\x1f"
+Items = TypeVar("Items", bound=Sequence[Any])
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class Grid:
 
     name: str
     rows: Sequence[Sequence[str]]
-    lines: Sequence[int]
+    lines: Sequence[int] | Array
     separator: str = ""
     decimal: str | None = None
     """The decimal mark, where the caller or the separator settles it."""
@@ -41,10 +47,11 @@ class Grid:
 
     def transposed(self) -> Self:
         """Columns as rows. Titles, which are lone cells above the first longer row, are left."""
-        first = next((i for i, row in enumerate(self.rows) if len(row) > 1 and any(row[2:])), 0)
-        check_size(self.name, len(self.rows) * max(map(len, self.rows)))
-        rows, lines = filled_rows(enumerate(zip_longest(*self.rows[first:], fillvalue=""), 1))
-        return replace(self, rows=rows, lines=lines, across=not self.across)
+        rows = Rows.of(self.rows)
+        first = next((i for i, row in enumerate(rows) if len(row) > 1 and any(row[2:])), 0)
+        check_size(self.name, len(rows) * len(rows.columns), columns=len(rows))
+        turned, lines = filled_rows(enumerate(zip_longest(*rows[first:], fillvalue=""), 1))
+        return replace(self, rows=turned, lines=lines, across=not self.across)
 
 
 def read_grid(path: Path, sheet: str | None = None, decimal: str | None = None) -> Grid:
@@ -64,31 +71,57 @@ def read_grid(path: Path, sheet: str | None = None, decimal: str | None = None) 
     return grid
 
 
-def spread(items: Sequence[Item], count: int = 200) -> Sequence[Item]:
+def spread(items: Items, count: int = 200) -> Items:
     """About ``count`` items, evenly spaced."""
-    return items[:: max(1, len(items) // count)]
+    return cast(Items, items[:: max(1, len(items) // count)])
 
 
 def _read_text(path: Path, decimal: str | None) -> Grid:
-    text = read_text(path)
-    if "\0" in text[:4096].replace("\0,", ",").replace("\0\n", "\n").replace("\0\r", "\r"):
+    content = read_text(path).encode()
+    if re.search(rb"\0[^,\n\r]", content[:4096]):
         raise SynloomError(f"{path} is not a text table: save it as CSV or .xlsx")
-    lines = io.StringIO(text.replace("\0", ""), newline=None).readlines()
-    if lines and (told := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
-        separator, lines[0] = told[1], ""
+    for old, new in (b"\0", b""), (b"\r\n", b"\n"), (b"\r", b"\n"):
+        content = content.replace(old, new)
+    content = content if content.endswith(b"\n") else content + b"\n"
+    if told := re.match(rb'"?sep=([\t -~])"? *(?=\n)', content):
+        separator, content = told[1].decode(), content[told.end() :]
     else:
-        separator = _separator(path, lines, decimal)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        separator = _separator(path, content, decimal)
+    if (mark := separator) == " ":
+        mark, content = BETWEEN_WORDS, _marked_words(str(path), content)
+    else:
+        while (loose := f'{mark} "'.encode()) in content or f'{mark}  "'.encode() in content:
+            content = content.replace(loose[:2] + b' "', loose).replace(loose, loose[::2])
+    width = mode(len(_split(line, mark)) for line in _some_lines(content) or [""])
+    rows, lines = split_rows(str(path), content, mark, max(width, 1))
+    return Grid(str(path), rows, lines, separator, decimal)
+
+
+def _some_lines(content: bytes, count: int = 60) -> list[str]:
+    """Lines from all over a text, and its first."""
+    starts = {content.rfind(b"\n", 0, len(content) * n // count) + 1 for n in range(count)}
+    lines = (content[start : content.find(b"\n", start)] for start in sorted(starts))
+    return [line.decode() for line in lines if line.strip()]
+
+
+def _split(line: str, separator: str) -> list[str]:
     try:
-        if separator == " ":
-            rows, numbers = filled_rows(enumerate(map(_words, lines), 1))
+        return next(csv.reader([line], delimiter=separator), [])
+    except csv.Error:  # A cell of over 128 KB is no cell.
+        return []
+
+
+def _marked_words(name: str, content: bytes) -> bytes:
+    """Text whose cells lie between spaces, with ``BETWEEN_WORDS`` there instead."""
+    words = np.count_nonzero(np.diff(np.frombuffer(content, np.uint8) > ord(" "))) // 2
+    check_size(name, int(words), content.count(b"\n"))
+    marked = io.BytesIO()
+    for index, line in enumerate(io.BytesIO(content)):
+        if b'"' in line or (index < MAX_PREAMBLE and line.lstrip()[:1] not in b"0123456789-+."):
+            marked.write(BETWEEN_WORDS.join(_words(line.decode())).encode() + b"\n")
         else:
-            rows, numbers = filled_rows((reader.line_num, row) for row in reader)
-    except csv.Error:
-        raise SynloomError(
-            f"{path}, line {reader.line_num}: a cell is too long: close its quotation mark"
-        ) from None
-    return Grid(str(path), rows, numbers, separator, decimal)
+            marked.write(BETWEEN_WORDS.encode().join(line.split()) + b"\n")
+    return marked.getvalue()
 
 
 def filled_rows(
@@ -105,25 +138,24 @@ def filled_rows(
 
 def _words(line: str) -> list[str]:
     """Cells between spaces. In a header, a unit or a word like "number" stays with its name."""
-    if line.lstrip()[:1] in "0123456789-+.":
-        return line.split()
     line = COMMENT.sub("", line, count=1) if not any(map(is_number, line.split())) else line
     cell = r'"[^"]*"|\S+(?: (?:[(\[][^)\]]*[)\]]|#|(?:number|no\.?|count|voltage|current)\b))*'
     return [word.strip('"') for word in re.findall(cell, line, re.IGNORECASE)]
 
 
-def _separator(path: Path, lines: list[str], decimal: str | None) -> str:
+def _separator(path: Path, content: bytes, decimal: str | None) -> str:
     """The separator that brings out the most numbers."""
-    sample = [line[:2000].strip("\n ") for line in spread(lines, 60)]
+    sample = [line[:2000].strip(" ") for line in _some_lines(content)]
 
     def numbers(separator: str) -> tuple[int, int]:
-        rows = [next(csv.reader([line], delimiter=separator), []) for line in sample]
+        rows = [_split(line, separator) for line in sample]
         if separator == " ":
             rows = [row for row in rows if not re.search(r"[;\t]|,(?!\d)", " ".join(row))]
         found = sum(is_number(cell) for row in rows for cell in row)
         return found, 0 if found or separator == " " else sum(map(len, rows))
 
     best = max("\t;,| ", key=numbers)
+    lines = content[:100_000].decode(errors="ignore").split("\n")[:-1]
     return ";" if best == "," and _one_column(path, lines, decimal) else best
 
 
@@ -144,7 +176,7 @@ def _one_column(path: Path, lines: list[str], decimal: str | None) -> bool:
         if len(steps) == 1:
             return False
     if first:
-        return len(next(csv.reader([filled[first - 1]]))) == 1
+        return len(_split(filled[first - 1], ",")) == 1
     raise SynloomError(
         f"{path}: {filled[0]} could be one number or two: add a header row, or give the "
         "decimal mark (--decimal, or data.decimal)"
@@ -155,7 +187,7 @@ def _read_workbook(path: Path, sheet: str | None, decimal: str | None) -> Grid:
     import openpyxl
 
     try:
-        check_unpacked_size(path, 1)
+        check_unpacked_size(path, MAX_BYTES >> 20)
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
             pages = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
             grids = {}
@@ -192,9 +224,4 @@ def _cells(name: str, rows: Iterable[Sequence[object]]) -> Iterator[tuple[int, l
     for line, row in enumerate(rows, 1):
         count += len(row) + 1
         check_size(name, count)
-        yield line, ["" if value is None else str(value) for value in row]
-
-
-def check_size(name: str, cells: int) -> None:
-    if cells > MAX_CELLS:
-        raise SynloomError(f"{name} has over {MAX_CELLS:,} cells: use a part of it")
+        yield line, ["" if value is None else str(value).strip() for value in row]

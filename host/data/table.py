@@ -10,11 +10,11 @@ import numpy as np
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
 from .cells import parse, tidy
-from .columns import Column, Sheet, plain_name, read_table
+from .columns import Column, Sheet, read_table
 from .dataset import MAX_CLASSES, Dataset
+from .header import LABEL_NAMES, plain_name
 from .section import DataSection
 
-LABEL_NAMES = ("label", "labels", "class", "target", "y", "category", "species", "outcome")
 ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|index|uuid)|idx|row|no\.?|#|unnamed: 0"
     r"|(sample|serial|row)[ _]?(no\.?|number|#))|.*[a-z]I[Dd]"

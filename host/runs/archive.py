@@ -36,7 +36,7 @@ def read_archive(path: Path) -> dict[str, Any]:
     )
     with path.open("rb") as file:
         try:
-            check_unpacked_size(path, 4)
+            check_unpacked_size(path, 4096)
             with np.load(file, allow_pickle=False) as members:
                 header = json.loads(members["header"].tobytes())
                 if header["format"] != FORMAT:

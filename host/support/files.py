@@ -79,13 +79,16 @@ def write_text(path: Path, text: str) -> None:
 
 
 def read_text(path: Path) -> str:
-    """UTF-8 or UTF-16. A code page's bytes stay distinct, as escapes: µ is ``\\xb5``."""
+    """UTF-8, UTF-16 or the Western code page of Windows."""
+    from bs4.dammit import UnicodeDammit
+
     raw = path.read_bytes()
-    return raw.decode(json.detect_encoding(raw), "backslashreplace")
+    encodings = [json.detect_encoding(raw), "cp1252", "latin-1"]
+    return UnicodeDammit(raw, user_encodings=encodings).unicode_markup or ""
 
 
-def check_unpacked_size(path: Path, most_gigabytes: int) -> None:
+def check_unpacked_size(path: Path, most_megabytes: int) -> None:
     """Refuse a zip archive, such as an .npz or .xlsx file, before any of it is unpacked."""
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > most_gigabytes << 30:
-            raise SynloomError(f"{path} unpacks to over {most_gigabytes} GB: use a part of it")
+        if sum(member.file_size for member in archive.infolist()) > most_megabytes << 20:
+            raise SynloomError(f"{path} unpacks to over {most_megabytes:,} MB: use a part of it")

@@ -11,8 +11,9 @@ import numpy as np
 from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array
 from ...data.cells import parse
-from ...data.columns import Column, Sheet, plain_name, read_table
+from ...data.columns import Column, Sheet, read_table
 from ...data.grid import WORKBOOKS
+from ...data.header import plain_name
 from ...data.table import TRUTH
 from .experiment import TRUTH_TABLES, Data
 

@@ -88,7 +88,7 @@ def test_npz(tmp_path, monkeypatch):
     np.savez(path, X=PICTURES, y=LABELS)
     assert np.array_equal(load(path).train_x, load("", (PICTURES, LABELS)).train_x)
     with monkeypatch.context() as patch, pytest.raises(SynloomError, match="unpacks to over"):
-        patch.setattr(arrays, "MAX_GIGABYTES", 0)
+        patch.setattr(arrays, "MAX_MEGABYTES", 0)
         load(path)
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(SynloomError, match="cannot be read"):

@@ -28,6 +28,11 @@ SAVED = {
     "thousands commas": CLEAN.replace("1204.5", '"1,204.5"').encode(),
     "thousands points": EUROPEAN.replace("1204", "1.204").encode(),
     "typeset minus": CLEAN.replace("-", "−").encode(),
+    "row of units, first cell empty": CLEAN.replace(" (µS)", "\n,µS").replace(",", "\t").encode(),
+    "utf-16, big-endian": b"\xfe\xff" + CLEAN.encode("utf-16-be"),
+    "quoted after spaces": CLEAN.replace(",", ', "').replace("\n", '"\n').encode(),
+    "comments": CLEAN.replace("\n2", "\n# probe lifted, twice\n2").encode(),
+    "title of two lines": ('"Wafer 3\ndie B7"\n' + CLEAN).encode(),
     "total": (CLEAN + "Total,1204.75\n").encode(),
 }
 
@@ -96,6 +101,72 @@ def test_a_lone_comma_is_never_guessed(tmp_path):
         assert table.numbers(table.find("G"))[0] == first
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_letters_beyond_ascii(tmp_path, encoding):
+    table = read_table(saved(tmp_path, "Größe;Preis €\n1;2\n3;4\n".encode(encoding)))
+    assert [column.name for column in table.columns] == ["Größe", "Preis €"]
+
+
+@pytest.mark.parametrize(
+    "text, decimal",
+    [
+        ("a;b\n0;4.998\n1;1.007\n", ","),
+        ("a\tb\n0\t998\n1\t1.007\n", ","),
+        ('a,b\n0,998\n1,"1,007"\n', "."),
+        ("a;b\n0;998\n1;1,007\n", "."),
+    ],
+)
+def test_a_mark_that_may_group_thousands_is_a_question(tmp_path, text, decimal):
+    with pytest.raises(SynloomError, match=r"decimals or thousands.*--decimal"):
+        read_table(saved(tmp_path, text))
+    table = read_table(saved(tmp_path, text), decimal=decimal)
+    assert table.numbers(table.find("b"))[-1] == 1007
+
+
+@pytest.mark.parametrize(
+    "cells",
+    ["1.007;2.000.000", "1.007;0,5", "1,007;0.5", "$1,007.00;$3", "1.007,00 €;3 €", "1 007;2"],
+)
+def test_other_numbers_settle_the_marks(tmp_path, cells):
+    table = read_table(saved(tmp_path, f"a;b\n{cells}\n{cells}\n"))
+    assert table.numbers(table.find("a")).tolist() == [1007, 1007]
+
+
+@pytest.mark.parametrize("label", ["a", "7"])
+@pytest.mark.parametrize("lost", ["NA", "", "?", "#N/A", "<LOD", "not measured"])
+def test_damaged_first_rows_are_no_header(tmp_path, lost, label):
+    lines = ["p,q,r,s,kind", *[f"{lost},{lost},{lost},0.2,{label}"] * 3]
+    lines += [f"{n}.5,2.5,{n}.1,0.3,{label}" for n in range(9)]
+    table = read_table(saved(tmp_path, "\n".join(lines)))
+    with pytest.raises(SynloomError, match='line 2: column "p"'):
+        table.numbers(table.find("p"))
+
+
+@pytest.mark.parametrize("label", ["a", "1"])
+@pytest.mark.parametrize(
+    "header", ["450,550,650,label", "0.1,0.2,0.3,sort", "1650.5,1400,980,kind"]
+)
+def test_numbers_can_name_columns(tmp_path, header, label):
+    lines = [f"0.{n % 7},0.{n % 4}5,0.{n % 5},{label}" for n in range(20)]
+    table = read_table(saved(tmp_path, "\n".join([header, *lines])))
+    assert [column.name for column in table.columns] == header.split(",")
+    assert (
+        len(table.grid.rows) == len(read_table(saved(tmp_path, "\n".join(lines))).grid.rows) == 20
+    )
+
+
+def test_a_label_may_look_like_a_comment_and_a_comment_is_pointed_out(tmp_path):
+    table = read_table(saved(tmp_path, "grade,a\n" + "# 1,0.5\n% 2,1.5\nA,2.5\n" * 3 + "# end\n"))
+    assert len(table.grid.rows) == 9 and "line 11 is a comment" in table.notes[0]
+
+
+def test_lines_are_counted_through_quoted_line_ends(tmp_path):
+    table = read_table(saved(tmp_path, 'a,note\n1,"two\nlines"\n\n2\n3,x,y\n4,z\n'))
+    assert list(table.grid.lines) == [2, 5, 6, 7]
+    with pytest.raises(SynloomError, match=r"line 3: .*quotation mark"):
+        read_table(saved(tmp_path, 'a,note\n1,x\n2,"y\n3,z\n4,z\n'))
+
+
 def test_workbook_sheets(tmp_path):
     rows = [[], [None, "n", "G"], *([None, n, n / 4] for n in range(4))]
     table = read_table(workbook(tmp_path, notes=[["measured on day", 3]], reads=rows))
@@ -127,7 +198,7 @@ def test_what_is_no_table_is_refused(tmp_path, name, content, fault):
 
 
 def test_limits(tmp_path, monkeypatch):
-    monkeypatch.setattr(grid, "MAX_CELLS", 9)
+    monkeypatch.setattr("synloom.host.data.rows.MAX_CELLS", 9)
     for path in saved(tmp_path, CLEAN + "4,5.5\n"), workbook(tmp_path, a=[[1, 2]] * 9):
         with pytest.raises(SynloomError, match="over 9 cells"):
             read_table(path)
