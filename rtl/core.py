@@ -1,12 +1,13 @@
 """The ports that every engine has."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from amaranth import Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from .layout import Layout, struct
+from .layout import Layout, Region, struct
 
 REGION_LATENCY = 6
 """Cycles that a region may take to show a word after ``select`` and ``address``, or to store it."""
@@ -38,6 +39,11 @@ class RegionSignature(wiring.Signature):
                 "read_data": In(width),
             }
         )
+
+
+def region_ports(regions: Iterable[Region]) -> dict[str, Any]:
+    """For a part of an engine, the port of each region that it holds."""
+    return {r.name: In(RegionSignature(r.element.bits, r.depth)) for r in regions}
 
 
 class Core(wiring.Component):

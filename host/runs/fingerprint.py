@@ -5,10 +5,13 @@ Stored hashes must stay true, so what they cover is listed here, and a released 
 
 import hashlib
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ...sim_models.pulse.device import PulseDevice
+from ...sim_models.pulse.library import NEUROSIM
 from .job import Job
 from .runner import begin
 from .targets import open_target
@@ -56,7 +59,10 @@ VERSION_1 = {
 """By class, the attributes that are hashed, in order. Text never counts: it names files."""
 
 VERSION_2: dict[str, str] = {
-    "PulseDevice": "drift_exponent relaxation_seconds stepped_pulses",
+    "PulseDevice": """stepped_pulses g_min_variation_share g_max_variation_share
+        apparent_write_noise_share""",
+    "PulseJob": "physics variances",
+    "ColourJob": "physics variances",
     "TwoStateDevice": "on_spread_share off_spread_share",
 }
 """Attributes added since. One counts only where it is set: not None, false, zero or empty."""
@@ -93,6 +99,12 @@ def _numbers(value: Any) -> Iterator[Any]:
             yield from _numbers(item)
     elif type(value).__module__.startswith("synloom."):
         kind = type(value).__name__
+        if isinstance(value, PulseDevice) and value.source == NEUROSIM:
+            # In version 1 these had no electrical figures, which follow from their names anyway.
+            unknown: dict[str, Any] = dict.fromkeys(
+                ("g_min", "g_max", "pulse_volts", "pulse_seconds")
+            )
+            value = replace(value, two_terminal=False, **unknown)
         assert kind in VERSION_1 | VERSION_2, f"list the attributes of {kind} in {__name__}"
         for path in VERSION_1.get(kind, "").split():
             yield from _numbers(_own(value, path))

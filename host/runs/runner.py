@@ -85,7 +85,8 @@ def begin(
     session = Session(machine, progress)
     job.start(session)
     if point:
-        session.configure(**point.settings)
+        # An earlier release may have had other settings, which its stages wrote afresh.
+        session.configure(**{k: v for k, v in point.settings.items() if k in session.settings})
         session.restore(point.state)
         session.digest, job.outputs = point.digest, point.outputs
         session.totals.clear()

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
@@ -21,8 +21,7 @@ from ..devices.files import DeviceModel
 from ..engines.loading import load_experiment
 from ..engines.plan import Plan
 from ..engines.register import job_for, plan_for
-from ..runs.classifier import Classifying
-from ..runs.runner import begin, run_stages
+from ..runs.runner import run_job
 from ..runs.targets import open_target
 from .assessment_report import save_report
 from .findings import DEVICE, IDEAL, SEARCH_SEEDS, VALIDATION_SHARE, Findings, Outcome
@@ -178,12 +177,6 @@ class _Trainer:
         self, model: DeviceModel, keys: dict[str, Any], rate: float, seed: int, data: Dataset
     ) -> float:
         keys = keys | {self.plan.rate_key: rate, "device.source": model, "seed": seed % 2**32}
-        # Only the last state is scored, so the epochs' own tests get a single sample.
-        brief = replace(data, test_x=data.train_x[:1], test_y=data.train_y[:1])
-        job = job_for(load_experiment(self.settings, keys), brief)
-        assert isinstance(job, Classifying)
+        job = job_for(load_experiment(self.settings, keys), data)
         with closing(open_target(job, "golden")) as machine:
-            session = begin(job, machine)
-            run_stages(job, session, [])
-            found = job.classify(session, job.encode(data.test_x))
-        return float(np.mean(found["label"] == data.test_y))
+            return float(run_job(job, machine).figures["accuracy"])

@@ -1,4 +1,4 @@
-"""A column's read-out: scaling, read noise and the ADC."""
+"""A column's read-out: scaling and the ADC."""
 
 from typing import Any
 
@@ -18,19 +18,22 @@ def level_of(score: Any) -> Any:
 
 
 class Converter(wiring.Component):
-    """Turns a column's sum into its score: one a cycle, six cycles later.
+    """Turns a column's sum into its score: one a cycle, ``latency`` cycles later.
 
-    The sum is shifted down and saturated, gains noise, and is rounded to the ADC's step and
-    clipped to its range.
+    The sum is shifted down and saturated, and is rounded to the ADC's step and clipped to its
+    range. With ``noise`` it gains noise of a fixed size first. With ``trimmed`` it is multiplied
+    before the ADC, and again after it.
 
     Members
     -------
     i : In(stream.Signature(struct))
-        The signed ``sum``, and ``chance``: 24 random bits.
+        The signed ``sum``. With ``noise``, ``chance``: 24 random bits. With ``trimmed``, a
+        ``gain`` in which 1024 is 1, and a ``scale`` in which 4096 is.
     o : Out(stream.Signature(signed(16)))
     shift : In(4)
+        Steady for two cycles from a sum's arrival.
     noise : In(15)
-        The noise's σ is this × 36.9 / 256 score codes.
+        Only with ``noise``, whose σ is this × 36.9 / 256 score codes.
     adc_mask : In(15)
         The low bits that the ADC lacks, as ones.
     adc_limit : In(15)
@@ -44,44 +47,58 @@ class Converter(wiring.Component):
     adc_mask: Signal
     adc_limit: Signal
 
-    def __init__(self, sum_bits: int) -> None:
-        reading = {"sum": signed(sum_bits), "chance": 4 * f.READ_BELL_BITS}
+    def __init__(self, sum_bits: int, noise: bool = False, trimmed: bool = False) -> None:
+        self.noisy, self.trimmed = noise, trimmed
+        self.latency = 5 + noise + 6 * trimmed
+        reading: dict[str, Any] = {"sum": signed(sum_bits)}
+        reading |= {"chance": 4 * f.READ_BELL_BITS} if noise else {}
+        reading |= {"gain": f.TRIM_BITS, "scale": f.TRIM_BITS} if trimmed else {}
         super().__init__(
             {
                 "i": In(stream.Signature(data.StructLayout(reading))),
                 "o": Out(stream.Signature(signed(f.SCORE_BITS))),
                 "shift": In(f.SHIFT_BITS),
-                "noise": In(f.NOISE_BITS),
                 "adc_mask": In(f.SCORE_BITS - 1),
                 "adc_limit": In(f.SCORE_BITS - 1),
             }
+            | ({"noise": In(f.NOISE_BITS)} if noise else {})
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         reading = self.i.payload
-        p = Pipeline(m, self.i)
-        p.stage(
-            sum=reading.sum >> Cat(0, 0, self.shift[2:]),
-            **bell_halves(reading.chance, f.READ_BELL_BITS),
-        )
-        p.stage(sum=p["sum"] >> self.shift[:2], bell=p["bell_low"] + p["bell_high"])
-        p.drop("bell_low", "bell_high")
-        noise = (self.noise * p["bell"])[f.NOISE_SHIFT - 1 :].as_signed()
-        p.drop("bell")
-        p.stage(sum=saturated_signed(p["sum"], f.SCORE_BITS), noise=noise)
-        # Half an ADC step, and below it the half that rounds the noise.
-        halves = Cat(1, self.adc_mask & ~(self.adc_mask >> 1))
-        p.stage(noise=(p["noise"] + halves)[1:].as_signed())
-        total = p["sum"] + p["noise"]
-        p.drop("noise")
-        p.stage(sum=total)
+        p = Pipeline(m, self.i, **{name: reading[name] for name, _ in reading.shape()})
+        coarse = reading.sum >> Cat(0, 0, self.shift[2:])
+        half_step = self.adc_mask & ~(self.adc_mask >> 1)
+        if self.noisy:
+            p.stage(sum=coarse, **bell_halves(reading.chance, f.READ_BELL_BITS))
+            p.stage(sum=p["sum"] >> self.shift[:2], bell=p["bell_low"] + p["bell_high"])
+            noise = (self.noise * p["bell"])[f.NOISE_SHIFT - 1 :].as_signed()
+            p.stage(sum=saturated_signed(p["sum"], f.SCORE_BITS), noise=noise)
+            # Below half an ADC step is the half that rounds the noise.
+            p.stage(noise=(p["noise"] + Cat(1, half_step))[1:].as_signed())
+        else:
+            p.stage(sum=coarse)
+            p.stage(sum=p["sum"] >> self.shift[:2])
+            p.stage(sum=saturated_signed(p["sum"], f.SCORE_BITS))
+        if self.trimmed:
+            _multiply(p, "gain", f.GAIN_POINT)
+        p.stage(sum=p["sum"] + (p["noise"] if self.noisy else half_step))
         sign, body = p["sum"][-1], p["sum"][:-1]
         limit = Signal(len(body))
         m.d.comb += limit.eq(self.adc_limit)
         beyond = ((body ^ sign.replicate(len(body))) & ~limit).any()
         clipped = Mux(beyond, self.adc_limit ^ sign.replicate(len(self.adc_limit)), body)
-        p.stage(sum=Cat(clipped[: f.SCORE_BITS - 1] & ~self.adc_mask, sign))
+        p.stage(sum=Cat(clipped[: f.SCORE_BITS - 1] & ~self.adc_mask, sign).as_signed())
+        if self.trimmed:
+            _multiply(p, "scale", f.SCALE_POINT)
         p.finish(self.o)
         m.d.comb += self.o.payload.eq(p["sum"])
         return m
+
+
+def _multiply(p: Pipeline, factor: str, point: int) -> None:
+    """Three stages: the product, rounded to nearest, and saturated."""
+    p.stage(sum=(p["sum"] * p[factor])[point - 1 :].as_signed())
+    p.stage(sum=(p["sum"] + 1) >> 1)
+    p.stage(sum=saturated_signed(p["sum"], f.SCORE_BITS))

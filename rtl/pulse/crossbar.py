@@ -8,13 +8,14 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...sim_models.fixed import Array, Field
-from ...sim_models.pulse.formats import CODE_BITS, LEVEL_BITS
+from ...sim_models.pulse.formats import CODE_BITS, LEVEL_BITS, VARIANCE_BITS
 from ...sim_models.pulse.shape import PulseShape
 from ..blocks.arithmetic import chosen, tree_sum
 from ..blocks.pipeline import delayed
 from ..blocks.ram import Ram
 from ..core import RegionSignature
 from ..layout import Region, in_words
+from .noise import VARIANCES, PairVariance, power_of, table_writes
 
 PAIR = data.ArrayLayout(CODE_BITS, 2)
 
@@ -41,8 +42,24 @@ def conductance_region(shape: PulseShape, lanes: int) -> Region:
         placed = np.concatenate([part.reshape(-1, lanes, 2) for part in parts])
         return np.pad(placed, [(0, 0), (0, span - lanes), (0, 0)], constant_values=-1)
 
-    element = Field("conductances", CODE_BITS, count=2)
-    return Region(element, (shape.pairs, 2), span * sum(words(shape, lanes)), arrange=arrange)
+    element = Field(
+        "conductances",
+        CODE_BITS,
+        count=2,
+        meaning="G+ and G−, from G_min to G_max. Pairs run by layer, then by row, the bias last.",
+    )
+    return Region(
+        element,
+        (shape.pairs, 2),
+        span * sum(words(shape, lanes)),
+        arrange=arrange,
+        axes=("pair", "side"),
+    )
+
+
+def access_layout(shape: PulseShape) -> data.StructLayout:
+    places = {"layer": shape.layer_bits, "row": shape.row_bits, "column": shape.column_bits}
+    return data.StructLayout(places | {"level": LEVEL_BITS, "close": 1})
 
 
 class Crossbar(wiring.Component):
@@ -59,6 +76,8 @@ class Crossbar(wiring.Component):
         of that column's group or, with ``close``, sets the sums aside and starts new ones.
     sum : Out(signed)
         The first sum set aside, from ``SUM_LATENCY`` cycles after the close.
+    variance : Out
+        In a physical shape, that sum's Σ power × variance, a cycle after it.
     advance : In(1)
         Show the next column's ``sum``.
     pair, place : Out
@@ -66,13 +85,15 @@ class Crossbar(wiring.Component):
         valid, and where that pair is kept.
     store : In(stream.Signature(struct))
         Writes a ``pair`` to a ``place``, in time for an access in the next cycle.
-    host : In(RegionSignature)
+    host, variances : In(RegionSignature)
     """
 
     PAIR_LATENCY, SUM_LATENCY = 7, 8
 
     i: Any
     sum: Signal
+    variance: Signal
+    variances: Any
     advance: Signal
     pair: Any
     place: Any
@@ -83,22 +104,17 @@ class Crossbar(wiring.Component):
         self.shape, self.lanes, self.held = shape, lanes, held
         self.depth = sum(words(shape, lanes))
         place = data.StructLayout({"lane": range(lanes), "word": range(max(self.depth, 2))})
-        access = {
-            "layer": shape.layer_bits,
-            "row": shape.row_bits,
-            "column": shape.column_bits,
-            "level": LEVEL_BITS,
-            "close": 1,
-        }
         super().__init__(
             {
-                "i": In(stream.Signature(data.StructLayout(access))),
+                "i": In(stream.Signature(access_layout(shape))),
                 "sum": Out(signed(shape.sum_bits)),
                 "advance": In(1),
                 "pair": Out(PAIR),
                 "place": Out(place),
                 "store": In(stream.Signature(data.StructLayout({"place": place, "pair": PAIR}))),
                 "host": In(RegionSignature(PAIR.size, conductance_region(shape, lanes).depth)),
+                "variance": Out(shape.variance_bits),
+                "variances": In(RegionSignature(VARIANCE_BITS, VARIANCES.depth)),
             }
         )
 
@@ -119,8 +135,7 @@ class Crossbar(wiring.Component):
         close = delayed(m, self.i.valid & access.close, 7, reset=True)
         # Sums also start again while the host loads, as it must before the first sample.
         clear = delayed(m, delayed(m, self.i.valid & access.close, 6, reset=True) | host.select)
-        aside = [Signal(self.sum.shape(), reset_less=True, name="aside") for _ in range(lanes)]
-        pairs = []
+        pairs, products = [], []
         for n in range(lanes):
             m.submodules[f"lane{n}"] = ram = Ram(PAIR.size, self.depth)
             write = (host.write | self.store.valid) & (lane == n)
@@ -131,17 +146,12 @@ class Crossbar(wiring.Component):
                 ram.write.eq(delayed(m, write, reset=True)),
             ]
             pairs.append(pair := delayed(m, ram.read_data))
-            product = delayed(m, delayed(m, pair[:CODE_BITS] - pair[CODE_BITS:]) * level)
-            total = Signal(self.sum.shape(), reset_less=True)
-            with m.If(clear):
-                m.d.sync += total.eq(0)
-            with m.Elif(add):
-                m.d.sync += total.eq(total + product)
-            with m.If(close):
-                m.d.sync += aside[n].eq(total)
-            if n + 1 < lanes:
-                with m.Elif(self.advance):
-                    m.d.sync += aside[n].eq(aside[n + 1])
+            products.append(delayed(m, delayed(m, pair[:CODE_BITS] - pair[CODE_BITS:]) * level))
+        control = add, close, clear, self.advance
+        _accumulate(m, self.sum, products, *control)
+        if self.shape.physical:
+            later = (delayed(m, strobe, reset=True) for strobe in control)
+            _accumulate(m, self.variance, self._variances(m, pairs), *later)
 
         stage = int(not self.held)
         near = delayed(m, place.lane, 2 * stage)
@@ -150,10 +160,19 @@ class Crossbar(wiring.Component):
         m.d.comb += [
             self.pair.eq(delayed(m, pair, stage)),
             self.place.eq(delayed(m, Value.cast(place), 4 * stage)),
-            self.sum.eq(aside[0]),
             host.read_data.eq(self.pair),
         ]
         return m
+
+    def _variances(self, m: Module, pairs: list[Any]) -> list[Any]:
+        """Each lane's power × variance, a cycle after its level × weight."""
+        power = delayed(m, power_of(m, delayed(m, self.i.payload.level, 2)), 3)
+        writes, products = table_writes(m, self.variances), []
+        for n, pair in enumerate(pairs):
+            m.submodules[f"variance{n}"] = table = PairVariance()
+            m.d.comb += [table.pair.eq(pair), *table.follow(writes)]
+            products.append(delayed(m, table.variance * power))
+        return products
 
     def _locate(self, m: Module) -> Value:
         """The place of the accessed pair, two cycles later."""
@@ -176,3 +195,22 @@ class Crossbar(wiring.Component):
         ]
         offset = delayed(m, chosen(delayed(m, access.layer), offsets))
         return Cat(delayed(m, lane), offset + delayed(m, access.row, 2))
+
+
+def _accumulate(
+    m: Module, first: Signal, terms: list[Any], add: Any, close: Any, clear: Any, advance: Any
+) -> None:
+    """A total for each lane, which ``close`` sets aside and ``advance`` moves towards ``first``."""
+    aside = [Signal(first.shape(), reset_less=True, name="aside") for _ in terms]
+    m.d.comb += first.eq(aside[0])
+    for n, term in enumerate(terms):
+        total = Signal(first.shape(), reset_less=True)
+        with m.If(clear):
+            m.d.sync += total.eq(0)
+        with m.Elif(add):
+            m.d.sync += total.eq(total + term)
+        with m.If(close):
+            m.d.sync += aside[n].eq(total)
+        if n + 1 < len(terms):
+            with m.Elif(advance):
+                m.d.sync += aside[n].eq(aside[n + 1])

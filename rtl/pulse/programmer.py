@@ -1,19 +1,20 @@
-"""The datapath of learning: back-propagation, the firing of lines and columns, and pulses."""
+"""The datapath of the rules: back-propagation, the firing of lines and columns, and pulses."""
 
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
-from amaranth.lib import data, enum, stream
+from amaranth.lib import data, enum, stream, wiring
+from amaranth.lib.wiring import In, Out
 
 from ...sim_models.pulse import formats as f
 from ...sim_models.pulse.shape import PulseShape
 from ..blocks.arithmetic import chosen, saturated_signed, tree_sum
-from ..blocks.mixer import LATENCY, Mixer
 from ..blocks.pipeline import delayed
-from .crossbar import Crossbar
-from .device import CHANCE_BITS, TableDevice
+from ..layout import struct
 from .draws import KeyedDraws
-from .lists import ERROR, Lists
+from .layout import rule_settings
+from .lists import ERROR, add, error_port, line_port
+from .tile import BACK, DevicePort, address_of
 
 
 class Pass(enum.Enum, shape=2):
@@ -35,13 +36,27 @@ class Phase(enum.Enum, shape=3):
     REFILL = 4
 
 
-def address_of(shape: PulseShape, layer: Any, row: Any = 0, column: Any = 0, side: Any = 0) -> Any:
-    """A device's address, from values no wider than their fields."""
-    return ((layer << shape.row_bits | row) << shape.column_bits | column) << 1 | side
+class PassPort(wiring.Signature):
+    """A pass over lines and columns, seen from the trainer.
+
+    Members
+    -------
+    meetings : Out(stream.Signature(struct))
+        ``row``, ``level``, ``column``, ``error``, and ``last`` at a line's last column.
+    kind, layer : Out
+        Steady until ``busy`` falls.
+    busy : In(1)
+    """
+
+    def __init__(self, shape: PulseShape) -> None:
+        line = {"row": shape.row_bits, "level": f.LEVEL_BITS}
+        meeting = data.StructLayout(line | {"column": shape.column_bits, "error": ERROR, "last": 1})
+        ports = {"kind": Out(Pass), "layer": Out(shape.layer_bits), "busy": In(1)}
+        super().__init__(ports | {"meetings": Out(stream.Signature(meeting))})
 
 
-class Programmer:
-    """A ring through which an operation travels from the crossbar's memory back into it.
+class Programmer(wiring.Component):
+    """Closes a ring with the tile, through which each operation on a pair travels.
 
     An operation that needs a successor on the same pair (a pull, an erase, a refill pulse) goes
     round again, ahead of new ones. A pass meets each pair once, so no two operations in the ring
@@ -50,94 +65,90 @@ class Programmer:
     With ``overlap`` the ring takes an operation a cycle. Without, it holds one at a time, and
     needs no registers to carry that one's fields along. So does a traced run.
 
-    Attributes
-    ----------
-    i : stream
-        Meetings: ``row``, ``level``, ``column``, ``error``, and ``last`` at a line's last column.
-    kind, layer : Signal
-        Steady until ``busy`` falls.
-    events : stream
+    Members
+    -------
+    passes : In(PassPort)
+    tile : Out(DevicePort)
+    lines, errors : Out(ListPort)
+    events : Out(stream.Signature(32))
         Each pulse or erase, before it is done, when tracing.
-    read, pulse, erase : Signal
+    read, pulse, erase : Out(1)
         Strobes for the counters.
+    settings : In(struct)
     """
 
-    def __init__(self, shape: PulseShape, settings: Any, overlap: bool) -> None:
-        self.shape, self.settings, self.overlap = shape, settings, overlap
-        meeting = {
-            "row": shape.row_bits,
-            "level": f.LEVEL_BITS,
-            "column": shape.column_bits,
-            "error": ERROR,
-            "last": 1,
-        }
-        self.i = stream.Signature(data.StructLayout(meeting)).create()
-        self.events = stream.Signature(32).create()
-        self.kind, self.layer, self.busy = Signal(Pass), Signal(shape.layer_bits), Signal()
-        self.read, self.pulse, self.erase = Signal(), Signal(), Signal()
-        self._op = {name: Signal(s, reset_less=True, name=name) for name, s in meeting.items()}
-        self._op |= {
-            "phase": Signal(Phase, reset_less=True),
-            "side": Signal(reset_less=True),
-            "target": Signal(signed(f.CODE_BITS + 1), reset_less=True),
-            "number": Signal(f.REFILL_BITS, reset_less=True),
-        }
-        self._flying: list[Signal] = []
+    passes: Any
+    tile: Any
+    lines: Any
+    errors: Any
+    events: Any
+    read: Signal
+    pulse: Signal
+    erase: Signal
+    settings: Any
 
-    def build(
-        self,
-        m: Module,
-        crossbar: Crossbar,
-        device: TableDevice,
-        draws: KeyedDraws,
-        lines: Lists,
-        errors: Lists,
-    ) -> None:
-        self._m = m
-        shape, settings, op, kind = self.shape, self.settings, self._op, self.kind
+    def __init__(self, shape: PulseShape, overlap: bool) -> None:
+        self.shape, self.overlap = shape, overlap
+        super().__init__(
+            {
+                "passes": In(PassPort(shape)),
+                "tile": Out(DevicePort(shape)),
+                "lines": Out(line_port(shape)),
+                "errors": Out(error_port(shape)),
+                "events": Out(stream.Signature(32)),
+                **dict.fromkeys(("read", "pulse", "erase"), Out(1)),
+                "settings": In(struct(rule_settings(shape))),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = self._m = Module()
+        shape, settings, passes, tile = self.shape, self.settings, self.passes, self.tile
+        meetings, kind, sent = passes.meetings, passes.kind, tile.operation.payload
+        shapes = {name: field.shape for name, field in meetings.payload.shape()}
+        shapes |= {"phase": Phase, "side": 1, "target": signed(f.CODE_BITS + 1)}
+        shapes |= {"number": f.REFILL_BITS}
+        op = self._op = {n: Signal(s, reset_less=True, name=n) for n, s in shapes.items()}
+        self._flying: list[Signal] = []
         pending, launch, again, flying = Signal(), Signal(), Signal(), Signal()
-        pulsing = kind == Pass.PULSES
-        address = address_of(shape, self.layer, op["row"], op["column"], op["side"])
-        erase = (op["phase"] == Phase.ERASE_OTHER) | (op["phase"] == Phase.ERASE_OWN)
-        depress = (op["phase"] == Phase.PULL) & (settings.rule != f.SWEEP)
-        action = Mux(erase, f.ERASE, Mux(depress, f.DEPRESS, f.POTENTIATE))
-        tracing = delayed(m, settings.trace)
-        purpose = chosen(Value.cast(kind), [0, f.FOR_COLUMN, f.FOR_LINE, f.FOR_PULSE])
+        pulsing, backward = kind == Pass.PULSES, kind == Pass.BACK
+        refresh, single = (settings.scheme == scheme for scheme in (f.REFRESH, f.REFERENCE))
+        erasing = (op["phase"] == Phase.ERASE_OTHER) | (op["phase"] == Phase.ERASE_OWN)
+        slow = settings.slow_erase if shape.physical else Const(0)
+        depress = (op["phase"] == Phase.PULL) | single & op["side"] | erasing
+        action = Mux(erasing & ~slow, f.ERASE, Mux(depress, f.DEPRESS, f.POTENTIATE))
+        purpose = chosen(Value.cast(kind), [f.FOR_READ, f.FOR_COLUMN, f.FOR_LINE, f.FOR_PULSE])
+        tracing = delayed(m, settings.trace) if shape.trace else Const(0)
+        address = address_of(shape, sent.layer, sent.row, sent.column, sent.side)
         m.d.comb += [
             self.events.valid.eq(pending & pulsing & tracing),
             self.events.payload.eq(action << f.ACTION_SHIFT | address),
             launch.eq(pending & (~self.events.valid | self.events.ready)),
-            self.busy.eq(pending | flying),
-            self.i.ready.eq(Mux(tracing, ~self.busy, ~again) if self.overlap else ~self.busy),
-            self.pulse.eq(launch & pulsing & ~erase),
-            self.erase.eq(launch & pulsing & erase),
-            self.read.eq(launch & (kind == Pass.BACK) | self.pulse & settings.refresh),
+            passes.busy.eq(pending | flying),
+            meetings.ready.eq(Mux(tracing, ~passes.busy, ~again) if self.overlap else ~passes.busy),
+            self.pulse.eq(launch & pulsing & (action != f.ERASE)),
+            self.erase.eq(launch & pulsing & (action == f.ERASE)),
+            self.read.eq(launch & backward | self.pulse & refresh),
+            tile.operation.valid.eq(launch & (pulsing | backward)),
+            sent.action.eq(Mux(backward, BACK, action)),
+            sent.layer.eq(passes.layer),
+            sent.side.eq(op["side"] & ~single | backward),
+            sent.purpose.eq(Mux(erasing, f.FOR_READ, purpose) >> f.PURPOSE_SHIFT),
+            *(sent[name].eq(op[name]) for name in ("row", "column", "error", "last", "number")),
         ]
-        with m.If(self.busy):
-            access = crossbar.i.payload
-            m.d.comb += [access.layer.eq(self.layer), access.row.eq(op["row"])]
-            m.d.comb += access.column.eq(op["column"])
-            number = Mux(draws.identify, 0, op["number"])
-            m.d.comb += draws.index.eq(purpose | address ^ number << f.REFILL_SHIFT)
+        self._back_propagate()
+        self._fire(launch & ~pulsing & ~backward)
+        successor = self._follow(again, slow)
 
-        self._back_propagate(launch & (kind == Pass.BACK), crossbar, errors)
-        self._fire(launch & ~pulsing & (kind != Pass.BACK), draws, lines, errors)
-        self._draw_for(launch & pulsing, address, device.i.payload, draws)
-        m.d.comb += [
-            device.i.payload.erase.eq(self._carry(erase, crossbar.PAIR_LATENCY + 1)),
-            device.i.payload.depress.eq(self._carry(depress, crossbar.PAIR_LATENCY + 1)),
-        ]
-        successor = self._program(launch & pulsing, crossbar, device, again)
-
-        new = self.i.payload
-        m.d.sync += flying.eq(pending | Cat(self._flying).any())
+        new = meetings.payload
+        m.d.sync += flying.eq(pending | tile.busy | Cat(self._flying).any())
         with m.If(launch):
             m.d.sync += pending.eq(0)
         with m.If(again):
             m.d.sync += [pending.eq(1), *(op[name].eq(value) for name, value in successor.items())]
-        with m.Elif(self.i.ready):
+        with m.Elif(meetings.ready):
             m.d.sync += [
-                pending.eq(self.i.valid & (~pulsing | self._connected(new.row, new.column))),
+                pending.eq(meetings.valid & (~pulsing | self._connected(new.row, new.column))),
                 op["row"].eq(Mux(kind == Pass.COLUMNS, 0, new.row)),
                 op["column"].eq(Mux(kind == Pass.LINES, 0, new.column)),
                 op["side"].eq(Mux(pulsing, new.error[-1], 0)),
@@ -145,6 +156,7 @@ class Programmer:
                 op["number"].eq(0),
                 *(op[name].eq(new[name]) for name in ("level", "error", "last")),
             ]
+        return m
 
     def _carry(self, value: Any, cycles: int) -> Any:
         """What ``value`` was for the operation that is ``cycles`` further on."""
@@ -163,114 +175,84 @@ class Programmer:
             [column >= n * layer.columns // planes for n in range(1, planes)]
         )
 
-    def _draw_for(self, launch: Any, address: Any, pulse: Any, draws: KeyedDraws) -> None:
-        """Give the device its two draws, one cycle after the first leaves ``draws``."""
-        m, key = self._m, self.settings.device_key
-        chance = Signal(CHANCE_BITS, reset_less=True)
-        with m.If(1 if self.overlap else delayed(m, launch, draws.LATENCY, reset=True)):
-            m.d.sync += chance.eq(draws.draw)
-        m.d.comb += pulse.chance.eq(chance)
-        if not self.overlap:  # The one mixer has time for both.
-            m.d.sync += draws.identify.eq(launch)
-            m.d.comb += [draws.device_key.eq(key), pulse.own.eq(draws.draw)]
-            return
-        m.submodules.identities = identities = Mixer()
-        m.d.comb += [
-            identities.i.payload.key.eq(key),
-            identities.i.payload.index.eq(delayed(m, address, draws.LATENCY + 1 - LATENCY)),
-            identities.i.valid.eq(1),
-            identities.o.ready.eq(1),
-            pulse.own.eq(identities.o.payload.draw),
-        ]
-
-    def _back_propagate(self, launch: Any, crossbar: Crossbar, errors: Lists) -> None:
-        """Sum error × weight over a line's columns: the error of the unit that drives it."""
+    def _back_propagate(self) -> None:
+        """Round each backward sum into the error of the unit that drives its line."""
         if len(self.shape.layers) == 1:
             return
-        m, op, at = self._m, self._op, crossbar.PAIR_LATENCY
-        weight = delayed(m, crossbar.pair[0] - crossbar.pair[1])
-        product = delayed(m, weight * self._carry(op["error"], at + 1))
-        adding, last = self._after(launch, at + 2), self._carry(op["last"], at + 2)
-        total = Signal(signed(len(product) + self.shape.column_bits), reset_less=True)
-        fresh = Signal(init=1)
-        with m.If(adding):
-            m.d.sync += total.eq(Mux(fresh, 1 << (f.CODE_BITS - 1), total) + product)
-            m.d.sync += fresh.eq(last)
-        error = delayed(m, saturated_signed(total[f.CODE_BITS :], ERROR.width))
-        full, silent = (self._carry(op["level"] == level, at + 4) for level in (f.FULL, 0))
+        m, op, returned = self._m, self._op, self.tile.returned
+        at = self.tile.signature.back_latency
+        rounded = (returned.payload[f.CODE_BITS - 1 :].as_signed() + 1) >> 1
+        error = delayed(m, saturated_signed(rounded, ERROR.width))
+        full, silent = (self._carry(op["level"] == level, at + 1) for level in (f.FULL, 0))
         rising = Mux(full, 0, Mux(silent, error[f.REVIVE_SHIFT : -1], error[:-1]))
         falling = Mux(silent, 0, error | (error == -f.FULL - 1))
-        error = Mux(self.settings.rule == f.SWEEP, 1, Mux(error[-1], falling, rising))
-        error, row = self._carry(error, 1), self._carry(op["row"], at + 5)
-        with m.If(self._after(adding & last, 3) & error.any()):
-            m.d.comb += errors.add(self.layer - 1, column=row, error=error)
+        error = delayed(m, Mux(error[-1], falling, rising))
+        row = self._carry(op["row"], at + 2)
+        with m.If(self._after(returned.valid, 2) & error.any()):
+            m.d.comb += add(self.errors, self.passes.layer - 1, column=row, error=error)
 
-    def _fire(self, launch: Any, draws: KeyedDraws, lines: Lists, errors: Lists) -> None:
+    def _fire(self, launch: Any) -> None:
         """List the line or column if its draw is below its size × its rate."""
-        m, op, settings, at = self._m, self._op, self.settings, draws.LATENCY
-        of_lines = self.kind == Pass.LINES
+        m, op, settings, at = self._m, self._op, self.settings, KeyedDraws.LATENCY
+        of_lines = self.passes.kind == Pass.LINES
         size = delayed(m, Mux(of_lines, op["level"], abs(op["error"])[: f.LEVEL_BITS]))
         size = self._carry(size, at - 2)
-        rates = (chosen(self.layer, settings[name]) for name in ("line_rate", "column_rate"))
+        rates = (chosen(self.passes.layer, settings[name]) for name in ("line_rate", "column_rate"))
         bound = delayed(m, size * delayed(m, Mux(of_lines, *rates)))
-        certain = delayed(m, size.any() & (settings.rule >= f.SIGN))
-        fires = delayed(m, (draws.draw[-f.CHANCE_BITS :] < bound) | certain)
+        certain = delayed(m, size.any() & (settings.rule == f.SIGN))
+        fires = delayed(m, (self.tile.draw[-f.CHANCE_BITS :] < bound) | certain)
         row, column, sign = (
             self._carry(x, at + 1) for x in (op["row"], op["column"], op["error"][-1])
         )
         fired_list = len(self.shape.layers)
         with m.If(self._after(launch, at + 1) & fires):
             with m.If(of_lines):
-                m.d.comb += lines.add(fired_list, row=row)
+                m.d.comb += add(self.lines, fired_list, row=row)
             with m.Else():
-                m.d.comb += errors.add(fired_list, column=column, error=sign << f.LEVEL_BITS)
+                m.d.comb += add(self.errors, fired_list, column=column, error=sign << f.LEVEL_BITS)
 
-    def _program(
-        self, launch: Any, crossbar: Crossbar, device: TableDevice, again: Signal
-    ) -> dict[str, Any]:
-        """Step one device and store its pair; give the fields of the operation that follows."""
-        m, op, settings = self._m, self._op, self.settings
-        read, stored = crossbar.PAIR_LATENCY, crossbar.PAIR_LATENCY + 1 + device.LATENCY
-        side = self._carry(op["side"], read)
-        other = delayed(m, Mux(side, crossbar.pair[0], crossbar.pair[1]))
-        other, own = self._carry(other, device.LATENCY), device.o.payload.code
-        store = crossbar.store
-        m.d.comb += [
-            device.i.payload.code.eq(delayed(m, Mux(side, crossbar.pair[1], crossbar.pair[0]))),
-            device.o.ready.eq(1),
-            store.valid.eq(self._after(launch, stored)),
-            store.payload.place.eq(self._carry(Value.cast(crossbar.place), stored - read)),
-            store.payload.pair.eq(
-                Mux(self._carry(side, stored - read), Cat(other, own), Cat(own, other))
-            ),
-        ]
-
+    def _follow(self, again: Signal, slow: Any) -> dict[str, Any]:
+        """Say whether a verified operation has a successor, and give that one's fields."""
+        m, op, settings, physical = self._m, self._op, self.settings, self.shape.physical
+        verified, at = self.tile.verified, self.tile.signature.pulse_latency
+        own, other = verified.payload.own, verified.payload.other
+        crowded = own > (settings.crowded_above if physical else f.REFRESH_ABOVE)
+        crowded &= other > (settings.partner_above if physical else f.REFRESH_PARTNER)
         difference = delayed(m, own - other)
-        crowded = (own > f.REFRESH_ABOVE) & (other > f.REFRESH_PARTNER) & ~device.o.payload.stuck
-        crowded = delayed(m, crowded) & ~difference[-1]
+        crowded = delayed(m, crowded & ~verified.payload.stuck) & ~difference[-1]
         phase, side, target, number = (
-            self._carry(Value.cast(op[name]), stored + 1)
+            self._carry(Value.cast(op[name]), at + 1)
             for name in ("phase", "side", "target", "number")
         )
+        erasing: Any = Const(0)
+        if physical:
+            unerased = delayed(m, slow & (own >= settings.erased_below))
+            erasing = unerased & (number != settings.erase_cap)
+        refresh, short = settings.scheme == f.REFRESH, difference < target
         go, following = Signal(), Signal(Phase, reset_less=True)
+        turn, afresh = Signal(reset_less=True), Signal(reset_less=True)
+        m.d.sync += [following.eq(phase), turn.eq(0), afresh.eq(0)]
         with m.Switch(phase):
             with m.Case(Phase.PUSH):
-                m.d.comb += go.eq(~settings.refresh | crowded)
-                m.d.sync += following.eq(Mux(settings.refresh, Phase.ERASE_OTHER, Phase.PULL))
+                m.d.comb += go.eq(Mux(refresh, crowded, settings.scheme == f.PUSH_PULL))
+                m.d.sync += [following.eq(Mux(refresh, Phase.ERASE_OTHER, Phase.PULL)), turn.eq(1)]
             with m.Case(Phase.ERASE_OTHER):
                 m.d.comb += go.eq(1)
-                m.d.sync += following.eq(Phase.ERASE_OWN)
-            with m.Case(Phase.ERASE_OWN, Phase.REFILL):
-                m.d.comb += go.eq((difference < target) & (number != settings.refill_cap))
-                m.d.sync += following.eq(Phase.REFILL)
-        m.d.comb += again.eq(self._after(self._after(store.valid, 1) & go, 1))
-        refill = following == Phase.REFILL
+                with m.If(~erasing):
+                    m.d.sync += [following.eq(Phase.ERASE_OWN), turn.eq(1)]
+            with m.Case(Phase.ERASE_OWN):
+                m.d.comb += go.eq(erasing | short & settings.refill_cap.any())
+                with m.If(~erasing):
+                    m.d.sync += [following.eq(Phase.REFILL), afresh.eq(1)]
+            with m.Case(Phase.REFILL):
+                m.d.comb += go.eq(short & (number != settings.refill_cap))
+        m.d.comb += again.eq(self._after(self._after(verified.valid, 1) & go, 1))
         target = Mux(phase == Phase.PUSH, difference - settings.slack, target)
         return {
             "phase": following,
-            "side": self._carry(side, 1) ^ ~refill,
+            "side": self._carry(side, 1) ^ turn,
             "target": delayed(m, target),
-            "number": self._carry(number, 1) + refill,
-            "row": self._carry(op["row"], stored + 2),
-            "column": self._carry(op["column"], stored + 2),
+            "number": Mux(turn | afresh, afresh, self._carry(number, 1) + 1),
+            "row": self._carry(op["row"], at + 2),
+            "column": self._carry(op["column"], at + 2),
         }

@@ -1,90 +1,164 @@
-"""The forward pass."""
+"""The layers' forward pass."""
 
 from typing import Any
 
-from amaranth import Module, Signal, signed
+from amaranth import Module, Mux, Signal, Value, signed
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
 
 from ...sim_models.pulse import formats as f
 from ...sim_models.pulse.shape import PulseShape
 from ..blocks.arithmetic import chosen
 from ..blocks.pipeline import delayed, fired
-from .converter import Converter, level_of
-from .crossbar import Crossbar, groups
-from .draws import KeyedDraws
-from .lists import Lists
-from .programmer import address_of
+from ..core import region_ports
+from ..layout import Layout, struct
+from .converter import level_of
+from .crossbar import access_layout, groups
+from .layout import hand_over
+from .lists import add, line_port
+from .readout import Readout, origin_layout
+from .tile import ReadPort, strobed
+from .tiling import Tiling
 
 
-class Reader:
+def score_stream(shape: PulseShape) -> stream.Signature:
+    return strobed(data.StructLayout({"column": shape.column_bits, "score": signed(f.SCORE_BITS)}))
+
+
+class Reader(wiring.Component):
     """Takes a sample through every layer, one driven line a cycle for each group of columns.
 
     A layer's first group follows its list of lines while that is still growing, and each group's
     sums are converted while the next group's are formed.
 
-    Attributes
-    ----------
-    finished : Signal
-        Input: this sample is done with, and the next may come.
-    working : Signal
+    Members
+    -------
+    samples : In(stream)
+    tile : Out(ReadPort)
+    rekey : Out(1)
+    keyed : In(1)
+        Asks the tile for the sample's key, and waits for it.
+    lines : Out(ListPort)
+    scores : Out(strobed(struct))
+        The last layer's, from ``column`` 0 up.
+    label : Out
+    working : Out(1)
         From the cycle after a sample's first beat until ``finished``.
-    label : Signal
-    scoring, column, score : Signal
-        The last layer's scores, from column 0 up.
-    reads : Signal
+    finished : In(1)
+        This sample is done with, and the next may come.
+    reads : Out
         Pairs read in this cycle.
+    settings : In(struct)
+    trims, wires : In(RegionSignature)
     """
 
-    def __init__(self, shape: PulseShape, settings: Any, samples: Any) -> None:
-        self.shape, self.settings, self.samples = shape, settings, samples
-        self.finished, self.working = Signal(), Signal()
-        self.label = Signal.like(samples.payload.label, reset_less=True)
-        self.scoring, self.score = Signal(), Signal(signed(f.SCORE_BITS))
-        self.column = Signal(shape.column_bits)
-        self.reads = Signal(range(max(shape.sizes[1:]) + 1))
+    samples: Any
+    tile: Any
+    rekey: Signal
+    keyed: Signal
+    lines: Any
+    scores: Any
+    label: Signal
+    working: Signal
+    finished: Signal
+    reads: Signal
+    settings: Any
+    trims: Any
+    wires: Any
 
-    def build(
-        self, m: Module, crossbar: Crossbar, converter: Converter, draws: KeyedDraws, lines: Lists
-    ) -> None:
-        shape, samples, lanes = self.shape, self.samples, crossbar.lanes
-        layers, beat = shape.layers, samples.payload
+    def __init__(self, shape: PulseShape, lanes: int, layout: Layout) -> None:
+        self.shape, self.lanes = shape, lanes
+        super().__init__(
+            {
+                "samples": In(stream.Signature(struct(layout.sample.beat))),
+                "tile": Out(ReadPort(shape)),
+                "rekey": Out(1),
+                "keyed": In(1),
+                "lines": Out(line_port(shape)),
+                "scores": Out(score_stream(shape)),
+                "label": Out(layout.sample.scalars[0].width),
+                "working": Out(1),
+                "finished": In(1),
+                "reads": Out(range(max(shape.sizes[1:]) + 1)),
+                "settings": In(struct(layout.settings)),
+                **region_ports(r for r in layout.regions if r.name in ("trims", "wires")),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        shape, drive = self.shape, self.tile.drive
+        m.submodules.readout = readout = Readout(shape, self.lanes)
+        hand_over(m, self.settings, readout)
+        drained = delayed(m, readout.o.valid, reset=True) & ~readout.o.valid
+        accesses, origin = self._drive(m, drained), Signal(origin_layout(shape))
+        if shape.tile_rows:
+            m.submodules.tiling = tiling = Tiling(shape, self.lanes)
+            wiring.connect(m, accesses, tiling.i)
+            wiring.connect(m, tiling.o, wiring.flipped(drive))
+            wiring.connect(m, wiring.flipped(self.trims), readout.trims)
+            if shape.wires:
+                wiring.connect(m, wiring.flipped(self.wires), tiling.wires)
+            m.d.comb += tiling.keyed.eq(self.keyed)
+            with m.If(drive.valid & drive.payload.close):
+                m.d.sync += [
+                    origin[name].eq(tiling.closed[name]) for name, _ in tiling.closed.shape()
+                ]
+        else:
+            m.d.comb += [drive.valid.eq(accesses.valid), drive.payload.eq(accesses.payload)]
+            m.d.comb += accesses.ready.eq(1)
+
+        self._sense(m, origin)
+        wiring.connect(m, wiring.flipped(self.tile.sum), readout.i)
+        # Without tiles, a burst has left the readout before the next one's origin is set.
+        latency = self.tile.signature.latency if shape.tile_rows else 0
+        m.d.comb += readout.origin.eq(delayed(m, Value.cast(origin), latency))
+        self._pass_on(m, readout.o)
+        return m
+
+    def _drive(self, m: Module, drained: Any) -> Any:
+        """List the sample's lines, and give the accesses of every layer's every group."""
+        shape, samples, lanes, lines = self.shape, self.samples, self.lanes, self.lines
+        layers, beat, starts = shape.layers, samples.payload, lines.signature.starts
         layer, column = Signal(shape.layer_bits), Signal(shape.column_bits)
         last_layer = layer == len(layers) - 1
-        lasts = [(count - 1) * lanes for count in groups(shape, lanes)]
-        last_group = column == chosen(layer, lasts)
+        last_group = column == chosen(layer, self._last_groups())
         pointer = Signal.like(lines.address)
         drive, close, draining = Signal(), Signal(), Signal()
+        accesses = stream.Signature(access_layout(shape)).create()
+        access, move = accesses.payload, ~accesses.valid | accesses.ready
 
         with m.If(fired(samples)):
             m.d.sync += [self.working.eq(1), self.label.eq(beat.label)]
             with m.If(beat.last):
                 m.d.sync += samples.ready.eq(0)
             with m.If(beat.value.any()):
-                m.d.comb += lines.add(0, row=beat.index, level=beat.value)
+                m.d.comb += add(lines, 0, row=beat.index, level=beat.value)
         loaded = ~samples.ready & ~delayed(m, samples.ready)
 
         with m.FSM():
             with m.State("bias"):
                 row = chosen(layer, [x.inputs * shape.bias for x in layers])
-                m.d.comb += lines.add(layer, row=row, level=f.FULL * shape.bias)
+                m.d.comb += add(lines, layer, row=row, level=f.FULL * shape.bias)
                 m.d.sync += [layer.eq(layer + 1), pointer.eq(0)]
                 with m.If(last_layer):
                     m.d.sync += [layer.eq(0), samples.ready.eq(1)]
                     m.next = "wait"
             with m.State("wait"):
                 with m.If(self.working):
-                    m.d.comb += draws.rekey.eq(1)
+                    m.d.comb += self.rekey.eq(1)
                     m.next = "read"
             with m.State("read"):
                 m.d.comb += lines.address.eq(pointer)
-                with m.If(pointer != chosen(layer, lines.ends)):
+                with m.If(move & (pointer != chosen(layer, lines.ends))):
                     m.d.comb += drive.eq(1)
                     m.d.sync += pointer.eq(pointer + 1)
-                with m.Elif(loaded & ~draining & draws.keyed):
+                with m.Elif(move & loaded & ~draining & self.keyed):
                     m.d.comb += close.eq(1)
-                    m.d.sync += [column.eq(column + lanes), pointer.eq(chosen(layer, lines.starts))]
+                    m.d.sync += [column.eq(column + lanes), pointer.eq(chosen(layer, starts))]
                     with m.If(last_group):
                         m.d.sync += [column.eq(0), layer.eq(layer + 1)]
-                        m.d.sync += pointer.eq(chosen(layer, lines.starts[1:]))
+                        m.d.sync += pointer.eq(chosen(layer, starts[1:]))
                         with m.If(last_layer):
                             m.next = "done"
             with m.State("done"):
@@ -92,71 +166,57 @@ class Reader:
                 with m.If(self.finished):
                     m.d.sync += self.working.eq(0)
                     m.next = "bias"
+        with m.If(close):
+            m.d.sync += draining.eq(1)
+        with m.Elif(drained):
+            m.d.sync += draining.eq(0)
 
-        access = crossbar.i.payload
-        driving, closing = delayed(m, drive, reset=True), delayed(m, close, reset=True)
-        at_layer, at_column = delayed(m, layer), delayed(m, column)
+        closing, at_layer, at_column = Signal(), Signal.like(layer), Signal.like(column)
+        with m.If(move):
+            m.d.sync += [accesses.valid.eq(drive | close), closing.eq(close)]
+            m.d.sync += [at_layer.eq(layer), at_column.eq(column)]
         m.d.comb += [
-            crossbar.i.valid.eq(driving | closing),
+            lines.hold.eq(~move),
             access.close.eq(closing),
             access.layer.eq(at_layer),
             access.column.eq(at_column),
             access.row.eq(lines.entry.row),
             access.level.eq(lines.entry.level),
         ]
-        first_group = delayed(m, driving & (at_column == 0), reset=True)
+        first_group = delayed(m, fired(accesses) & ~closing & (at_column == 0), reset=True)
         width = chosen(delayed(m, at_layer), [x.columns // shape.planes for x in layers])
         with m.If(first_group & delayed(m, lines.entry.level).any()):
             m.d.comb += self.reads.eq(width)
+        return accesses
 
-        # The sums leave the crossbar just as the draws for their read noise leave the mixer.
-        assert crossbar.SUM_LATENCY == 1 + draws.LATENCY
-        source, asked = Signal.like(layer), Signal.like(column)
-        asking, left = Signal(), Signal(range(lanes))
-        was_last = delayed(m, last_group)
-        drained = delayed(m, converter.o.valid, reset=True) & ~converter.o.valid
-        with m.If(asking):
-            m.d.comb += draws.index.eq(f.FOR_READ | address_of(shape, source, column=asked))
-            m.d.sync += [asked.eq(asked + 1), left.eq(left - 1), asking.eq(left != 0)]
-        with m.If(converter.o.valid):
-            m.d.sync += self.column.eq(self.column + 1)
-        with m.If(closing):
-            m.d.sync += [source.eq(at_layer), asked.eq(at_column), self.column.eq(at_column)]
-            m.d.sync += [asking.eq(1), left.eq(lanes - 1)]
-            with m.If(was_last):
-                m.d.sync += left.eq(chosen(at_layer, [(x.columns - 1) % lanes for x in layers]))
-        with m.If(close):
-            m.d.sync += draining.eq(1)
-        with m.Elif(drained):
-            m.d.sync += draining.eq(0)
-        self._convert(m, crossbar, converter, draws, lines, asking, source)
+    def _last_groups(self) -> list[int]:
+        return [(count - 1) * self.lanes for count in groups(self.shape, self.lanes)]
 
-    def _convert(
-        self,
-        m: Module,
-        crossbar: Crossbar,
-        converter: Converter,
-        draws: KeyedDraws,
-        lines: Lists,
-        asking: Signal,
-        layer: Signal,
-    ) -> None:
-        """Send a hidden layer's outputs to the next one's list, and the last's to ``score``."""
-        settings = self.settings
-        m.d.comb += [
-            crossbar.advance.eq(delayed(m, asking, draws.LATENCY, reset=True)),
-            converter.i.valid.eq(crossbar.advance),
-            converter.i.payload.sum.eq(crossbar.sum),
-            converter.i.payload.chance.eq(draws.draw),
-            converter.shift.eq(delayed(m, chosen(layer, settings.shift))),
-            converter.noise.eq(delayed(m, chosen(layer, settings.noise))),
-            converter.adc_mask.eq(settings.adc_mask),
-            converter.adc_limit.eq(settings.adc_limit),
-            converter.o.ready.eq(1),
-            self.score.eq(converter.o.payload),
-        ]
-        last = layer == len(self.shape.layers) - 1
-        m.d.comb += self.scoring.eq(converter.o.valid & last)
-        level = level_of(self.score) | (settings.rule == f.SWEEP)
-        with m.If(converter.o.valid & ~last & (level.any() | settings.learn & settings.revive)):
-            m.d.comb += lines.add(layer + 1, row=self.column, level=level)
+    def _sense(self, m: Module, origin: Any) -> None:
+        """After each close, ask for its sums; ``origin`` is that of the one being asked for."""
+        drive, sense, lanes = self.tile.drive, self.tile.sense, self.lanes
+        closed, left = drive.payload, Signal(range(lanes))
+        m.d.comb += [sense.payload[name].eq(origin[name]) for name, _ in sense.payload.shape()]
+        with m.If(sense.valid):
+            m.d.sync += [origin.column.eq(origin.column + 1), left.eq(left - 1)]
+            m.d.sync += sense.valid.eq(left != 0)
+        with m.If(drive.valid & closed.close):
+            m.d.sync += [origin.layer.eq(closed.layer), origin.column.eq(closed.column)]
+            m.d.sync += [sense.valid.eq(1), left.eq(lanes - 1)]
+            with m.If(closed.column == chosen(closed.layer, self._last_groups())):
+                ragged = [(layer.columns - 1) % lanes for layer in self.shape.layers]
+                m.d.sync += left.eq(chosen(closed.layer, ragged))
+
+    def _pass_on(self, m: Module, scores: Any) -> None:
+        """Send a hidden layer's outputs to the next one's list, and the last's to ``scores``."""
+        layers, settings, column = self.shape.layers, self.settings, self.scores.payload.column
+        layer, count = Signal(self.shape.layer_bits), Signal.like(column)
+        last, level = layer == len(layers) - 1, level_of(scores.payload)
+        m.d.comb += [self.scores.valid.eq(scores.valid & last), column.eq(count)]
+        m.d.comb += self.scores.payload.score.eq(scores.payload)
+        with m.If(scores.valid):
+            m.d.sync += count.eq(count + 1)
+            with m.If(count == chosen(layer, [x.columns - 1 for x in layers])):
+                m.d.sync += [count.eq(0), layer.eq(Mux(last, 0, layer + 1))]
+            with m.If(~last & (level.any() | settings.learn & settings.revive)):
+                m.d.comb += add(self.lines, layer + 1, row=count, level=level)

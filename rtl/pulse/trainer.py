@@ -2,52 +2,100 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, signed
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
 
+from ...sim_models.fixed import bits_for
 from ...sim_models.pulse import formats as f
 from ...sim_models.pulse.shape import PulseShape
 from ..blocks.arithmetic import chosen
 from ..blocks.pipeline import delayed
+from ..layout import struct
 from .converter import level_of
-from .draws import KeyedDraws
-from .lists import Lists
-from .programmer import Pass, Programmer
-from .reader import Reader
+from .layout import rule_settings
+from .lists import add, error_port, line_port
+from .programmer import Pass, PassPort
+from .reader import score_stream
 
 
-class Trainer:
+class Trainer(wiring.Component):
     """Lists the outputs' errors, and runs the programmer's passes.
 
     First the errors go back through every layer, on the weights as they are. Then in each slot,
     from the last layer to the first: columns fire, lines fire, and each meeting is pulsed.
 
-    Attributes
-    ----------
-    done : Signal
-        The sample has been learnt; it stays high until the reader's ``finished``.
+    Members
+    -------
+    scores : In(strobed(struct))
+        The last layer's, as they come.
+    label : In
+    judged : In(1)
+    verdict : In(struct)
+        Once they have all come: the ``rival``, the ``rival_score`` and the ``label_score``.
+    passes : Out(PassPort)
+    lines, errors : Out(ListPort)
+    slot, rekey : Out
+    keyed : In(1)
+        Asks the tile for each further slot's key, and waits for it.
+    done : Out(1)
+        The sample has been learnt; it stays high until ``finished``.
+    finished : In(1)
+    settings : In(struct)
     """
 
-    def __init__(self, shape: PulseShape, settings: Any, lines: Lists, errors: Lists) -> None:
-        self.shape, self.settings, self.lines, self.errors = shape, settings, lines, errors
-        self.done = Signal()
-        self._line, self._line_end = (Signal.like(lines.address) for _ in range(2))
+    scores: Any
+    label: Signal
+    judged: Signal
+    verdict: Any
+    passes: Any
+    lines: Any
+    errors: Any
+    slot: Signal
+    rekey: Signal
+    keyed: Signal
+    done: Signal
+    finished: Signal
+    settings: Any
+
+    def __init__(self, shape: PulseShape) -> None:
+        self.shape, score = shape, signed(f.SCORE_BITS)
+        verdict = {"rival": shape.column_bits, "rival_score": score, "label_score": score}
+        super().__init__(
+            {
+                "scores": In(score_stream(shape)),
+                "label": In(bits_for(shape.labels - 1)),
+                "judged": In(1),
+                "verdict": In(data.StructLayout(verdict)),
+                "passes": Out(PassPort(shape)),
+                "lines": Out(line_port(shape)),
+                "errors": Out(error_port(shape)),
+                "slot": Out(f.SLOT_BITS),
+                "rekey": Out(1),
+                "keyed": In(1),
+                "done": Out(1),
+                "finished": In(1),
+                "settings": In(struct(rule_settings(shape))),
+            }
+        )
+        self._line, self._line_end = (Signal.like(self.lines.address) for _ in range(2))
         self._column, self._column_start, self._column_end = (
-            Signal.like(errors.address) for _ in range(3)
+            Signal.like(self.errors.address) for _ in range(3)
         )
 
-    def build(
-        self, m: Module, reader: Reader, verdict: Any, programmer: Programmer, draws: KeyedDraws
-    ) -> None:
-        settings, lines, errors = self.settings, self.lines, self.errors
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        settings, lines, errors, passes = self.settings, self.lines, self.errors, self.passes
+        verdict, starts = self.verdict, errors.signature.starts
         top = len(self.shape.layers) - 1
-        kind, layer, slot = programmer.kind, programmer.layer, draws.slot
+        kind, layer, slot = passes.kind, passes.layer, self.slot
         gated = settings.rule == f.GATED
-        self._graded_errors(m, reader)
-        gap = delayed(m, verdict.payload.label_score - verdict.payload.rival_score)
+        self._graded_errors(m)
+        gap = delayed(m, verdict.label_score - verdict.rival_score)
         close = delayed(m, gap < settings.margin)
-        judged = delayed(m, verdict.valid & settings.learn, reset=True) & verdict.valid
-        walking = self._walk(m, programmer)
-        with m.If(reader.finished):
+        judged = delayed(m, self.judged & settings.learn, reset=True) & self.judged
+        walking = self._walk(m)
+        with m.If(self.finished):
             m.d.comb += [lines.clear.eq(-1), errors.clear.eq(-1)]
 
         with m.FSM():
@@ -58,16 +106,16 @@ class Trainer:
             with m.State("label"):
                 m.next = "rival"
                 with m.If(gated & close):
-                    m.d.comb += errors.add(top, column=reader.label, error=f.FULL)
+                    m.d.comb += add(errors, top, column=self.label, error=f.FULL)
                 with m.Elif(gated):
                     m.next = "done"
             with m.State("rival"):
                 m.next = "listing"
                 with m.If(gated):
-                    m.d.comb += errors.add(top, column=verdict.payload.rival, error=-f.FULL)
+                    m.d.comb += add(errors, top, column=verdict.rival, error=-f.FULL)
             with m.State("listing"):
                 m.next = "bounds"
-                with m.If(errors.ends[top] == errors.starts[top]):
+                with m.If(errors.ends[top] == starts[top]):
                     with m.If(~gated):
                         m.next = "done"
             with m.State("bounds"):
@@ -79,7 +127,7 @@ class Trainer:
                     m.d.sync += walking.eq(1)
                     m.next = "walk"
             with m.State("walk"):
-                with m.If(~walking & ~programmer.i.valid & ~programmer.busy):
+                with m.If(~walking & ~passes.meetings.valid & ~passes.busy):
                     m.next = "next"
             with m.State("next"):
                 m.next = "bounds"
@@ -87,7 +135,7 @@ class Trainer:
                     m.d.sync += layer.eq(layer - 1)
                     with m.If(layer == 1):
                         m.d.sync += [layer.eq(top), kind.eq(Pass.COLUMNS)]
-                with m.Elif((kind == Pass.COLUMNS) & (errors.ends[-1] != errors.starts[-1])):
+                with m.Elif((kind == Pass.COLUMNS) & (errors.ends[-1] != starts[-1])):
                     m.d.sync += kind.eq(Pass.LINES)
                 with m.Elif(kind == Pass.LINES):
                     m.d.sync += kind.eq(Pass.PULSES)
@@ -100,31 +148,33 @@ class Trainer:
                         with m.If(slot == settings.last_slot):
                             m.next = "done"
             with m.State("rekey"):
-                m.d.comb += draws.rekey.eq(1)
+                m.d.comb += self.rekey.eq(1)
                 m.next = "keying"
             with m.State("keying"):
-                with m.If(draws.keyed):
+                with m.If(self.keyed):
                     m.next = "bounds"
             with m.State("done"):
                 m.d.comb += self.done.eq(1)
                 m.d.sync += slot.eq(0)
-                with m.If(reader.finished):
+                with m.If(self.finished):
                     m.next = "idle"
+        return m
 
-    def _graded_errors(self, m: Module, reader: Reader) -> None:
+    def _graded_errors(self, m: Module) -> None:
         """Under every rule but the gated one, each output's error follows from its own score."""
         settings, top = self.settings, len(self.shape.layers) - 1
-        wanted = reader.column == reader.label
+        output = self.scores.payload
+        wanted = output.column == self.label
         shortfall = delayed(
-            m, settings.margin + delayed(m, Mux(wanted, -reader.score, reader.score))
+            m, settings.margin + delayed(m, Mux(wanted, -output.score, output.score))
         )
         size = level_of(shortfall)
-        whole = (settings.rule == f.SWEEP) | (settings.rule == f.SIGN) & size.any()
-        listing = reader.scoring & settings.learn & (settings.rule != f.GATED)
+        whole = (settings.rule == f.SIGN) & size.any()
+        listing = self.scores.valid & settings.learn & (settings.rule != f.GATED)
         size = delayed(m, Mux(whole, f.FULL, size))
-        error, column = Mux(delayed(m, wanted, 3), size, -size), delayed(m, reader.column, 3)
+        error, column = Mux(delayed(m, wanted, 3), size, -size), delayed(m, output.column, 3)
         with m.If(delayed(m, listing, 3, reset=True) & size.any()):
-            m.d.comb += self.errors.add(top, column=column, error=error)
+            m.d.comb += add(self.errors, top, column=column, error=error)
 
     def _bounds(self, m: Module, kind: Any, layer: Signal) -> None:
         """The stretches of the two lists that a pass crosses; one entry of a list it ignores."""
@@ -133,24 +183,25 @@ class Trainer:
         def stretch(first: Signal, end: Signal, start: Any, stop: Any) -> None:
             m.d.sync += [first.eq(start), end.eq(stop)]
 
-        def own(lists: Lists, skip: int = 0) -> tuple[Any, Any]:
-            starts = [start + skip for start in lists.starts[:depth]]
+        def own(lists: Any, skip: int = 0) -> tuple[Any, Any]:
+            starts = [start + skip for start in lists.signature.starts[:depth]]
             return chosen(layer, starts), chosen(layer, list(lists.ends)[:depth])
 
-        for case, rows, columns in (
+        passes: list[tuple[Any, ...]] = [
             (Pass.BACK, own(lines, skip=1), own(errors)),
             (Pass.COLUMNS, (0, 1), own(errors)),
             (Pass.LINES, own(lines), (0, 1)),
-            (Pass.PULSES, (lines.starts[-1], lines.ends[-1]), (errors.starts[-1], errors.ends[-1])),
-        ):
+            (Pass.PULSES, *((x.signature.starts[-1], x.ends[-1]) for x in (lines, errors))),
+        ]
+        for case, rows, columns in passes:
             with m.If(kind == case):
                 stretch(self._line, self._line_end, *rows)
                 stretch(self._column, self._column_end, *columns)
                 m.d.sync += self._column_start.eq(columns[0])
 
-    def _walk(self, m: Module, programmer: Programmer) -> Signal:
+    def _walk(self, m: Module) -> Signal:
         """Offer every meeting, line by line, while the signal that this gives is high."""
-        lines, errors, out = self.lines, self.errors, programmer.i
+        lines, errors, out = self.lines, self.errors, self.passes.meetings
         line, column, walking = self._line, self._column, Signal()
         move = ~out.valid | out.ready
         last = column + 1 == self._column_end
@@ -165,8 +216,8 @@ class Trainer:
             m.d.comb += lines.address.eq(line)
         m.d.comb += [
             errors.address.eq(column),
-            lines.enable.eq(move),
-            errors.enable.eq(move),
+            lines.hold.eq(~move),
+            errors.hold.eq(~move),
             out.payload.row.eq(lines.entry.row),
             out.payload.level.eq(lines.entry.level),
             out.payload.column.eq(errors.entry.column),

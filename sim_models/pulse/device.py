@@ -21,6 +21,9 @@ LEAST_GAIN = 64
 EFFECTIVE_STEP = 0.003
 """A step counts as a state if it is over this share of G_max (Seo et al. 2018)."""
 
+READ_NOISE_FLOOR = 0.01
+"""An array is read far faster than an instrument reads, so a measurement shows too little."""
+
 _normal = np.array([NormalDist().inv_cdf((q + 0.5) / QUANTILES) for q in range(QUANTILES)])
 NORMAL_QUANTILES = _normal / _normal.std()
 """Equally likely values with mean 0 and σ 1."""
@@ -111,7 +114,7 @@ class PulseDevice:
     on_off: float | None = None
     """G_max / G_min, which may be known without them."""
     read_noise_share: float = 0.0
-    """σ of one device's reading."""
+    """σ of one device's reading, as measured."""
     variation_share: float = 0.0
     """σ of the step size from device to device, as a share of the step."""
     stuck_share: float = 0.0
@@ -136,6 +139,13 @@ class PulseDevice:
     """Its steps need pulses that grow with the state, and so a read before each write."""
     one_pulse_reset: bool = False
     """One pulse returns it to G_min, as in phase-change memory. Others are erased by depression."""
+    read_noise_floor_share: float = READ_NOISE_FLOOR
+    """The least σ of a reading, as a share of the conductance that is read."""
+    g_min_variation_share: float = 0.0
+    g_max_variation_share: float = 0.0
+    """σ of each end from device to device, as a share of that end."""
+    apparent_write_noise_share: float = 0.0
+    """σ of a write noise that each pulse draws afresh, and that so does not add up."""
 
     def __post_init__(self) -> None:
         steps = np.array(self.steps, float)
@@ -198,16 +208,26 @@ class PulseDevice:
         """Cycle-to-cycle σ of one pulse, over the bins."""
         return float(np.sqrt(self.steps[: 2 - self.potentiation_only].var(axis=2).mean()))
 
+    @property
+    def off_share(self) -> float:
+        """G_min over the range; zero where on/off is not known."""
+        ratio = self.on_off or (self.g_max / self.g_min if self.g_min and self.g_max else None)
+        return 1 / (ratio - 1) if ratio else 0.0
+
     def with_write_noise(self, share: float) -> Self:
         """The same mean steps, with normal cycle-to-cycle noise of this σ in place of its own."""
         return replace(self, steps=self.mean_steps[..., None] + share * NORMAL_QUANTILES)
 
-    def drifting(self) -> Self:
-        """The device whose every pulse is this one's drift between training and test."""
-        loss = self.drift_share * (1 + self.drift_spread_share * NORMAL_QUANTILES)
-        distance = self.rest_share - (np.arange(BINS) + 0.5) / BINS
-        steps = np.stack([distance[:, None] * loss.clip(0, 1)] * 2)
-        return replace(self, steps=steps, variation_share=0.0, potentiation_only=False)
+    def loss_after(self, seconds: float) -> float:
+        """The share of its distance to ``rest_share`` that it loses, by its retention law."""
+        if self.relaxation_seconds is not None:
+            return -math.expm1(-seconds / self.relaxation_seconds)
+        if self.drift_exponent is None:
+            raise SynloomError(
+                f"{self.name} has no retention law for device.wait_seconds: fit one, or give "
+                "device.relaxation_seconds or device.drift_exponent"
+            )
+        return float(1 - max(seconds, 1) ** -self.drift_exponent)
 
     def energy_per_pulse(self, level: float = 0.5) -> float | None:
         """Joules, at a conductance ``level`` of the way up the range; None if not known."""
@@ -218,9 +238,10 @@ class PulseDevice:
             return None
         return volts**2 * (low + level * (high - low)) * seconds
 
-    def quantised(self, seed: int) -> tuple[Array, dict[str, int]]:
-        """The integer table, and the settings that go with it."""
-        codes = resampled(self.steps).clip(-1, 1) * TOP * 2**formats.GAIN_SHIFT
+    def quantised(self, seed: int, span: float = 1.0) -> tuple[Array, dict[str, int]]:
+        """The integer table, and the settings that go with it, for a range that takes up a share
+        ``span`` of the codes."""
+        codes = resampled(self.steps).clip(-1, 1) * span * TOP * 2**formats.GAIN_SHIFT
         gain = max(math.ceil(np.abs(codes).max() / (2 ** (formats.STEP_BITS - 1) - 2)), LEAST_GAIN)
         # Rounding the running total keeps each bin's mean to a sixteenth of an entry.
         table = np.diff(to_fixed(np.cumsum(codes / gain, axis=2), 0), axis=2, prepend=0)

@@ -17,8 +17,13 @@ SPREAD_SHIFT = 5
 STUCK_BITS = 16
 """A device is stuck if the top 16 bits of its own draw are below ``stuck``."""
 
-DEVICE_BELL_BITS, READ_BELL_BITS = 4, 6
+DEVICE_BELL_BITS, READ_BELL_BITS, END_BELL_BITS = 4, 6, 2
 """A bell is the centred sum of four random fields of this width: nearly normal, within 3.5 σ."""
+END_SHIFT = 3
+"""A device's own end is the usual one + (that end's spread × a bell >> 3), saturated."""
+JITTER_BITS = 11
+"""Write noise that does not add up is ``jitter`` × −3, −1, 1 or 3. A code's two lowest bits say
+which, so that the next pulse can take it off again."""
 
 
 def bell_sigma(bits: int) -> float:
@@ -33,7 +38,24 @@ SCORE_BITS, SCORE_POINT = 16, 12
 """A column's signed, saturating output: 4096 stands for 1."""
 SHIFT_BITS = 4
 NOISE_BITS, NOISE_SHIFT = 15, 8
-"""Read noise is (``noise`` × bell + 128) >> 8 score codes."""
+"""Fixed read noise is (``noise`` × bell + 128) >> 8 score codes."""
+
+VARIANCE_BIN_BITS, VARIANCE_BITS = 5, 12
+"""A table gives the variance of a device's reading by the top bits of its code."""
+POWER_SHIFT = 6
+"""A line's power is (its level² + 32) >> 6, and weighs that variance in a sum."""
+POWER_BITS = 2 * LEVEL_BITS - POWER_SHIFT
+ROOT_BITS = 6
+ROOTS = (0, *(min(round(8 * (top + 0.5) ** 0.5), 63) for top in range(1, 2**ROOT_BITS)))
+"""8 × the square root of a variance's top six bits, taken from an even place."""
+LOUDNESS_BITS, MOST_NOISE_SHIFT = 4, 26
+"""A sum's noise is root × bell << min(half that place + ``loudness``, 26) >> 8."""
+NOISY_SUM_BITS = 30
+
+WIRE_BITS, WIRE_POINT = 9, 8
+"""The share of a line's level that its devices get, on average."""
+TRIM_BITS, GAIN_POINT, SCALE_POINT = 17, 10, 12
+"""A tile's column has a gain before its ADC, and a scale after it."""
 
 RATE_BITS, RATE_POINT = 16, 12
 """A line or column fires if the top 20 bits of its draw are below its size × its rate."""
@@ -43,7 +65,8 @@ SLOT_BITS = 5
 """A slot's key is ``draw(key, step ^ slot << 27)``."""
 REFILL_BITS, REFILL_SHIFT = 10, 20
 """The n-th pulse of a refresh draws at its device's address ^ n << 20."""
-FOR_PULSE, FOR_LINE, FOR_COLUMN, FOR_READ = (purpose << 30 for purpose in range(4))
+PURPOSE_SHIFT = 30
+FOR_PULSE, FOR_LINE, FOR_COLUMN, FOR_READ = (purpose << PURPOSE_SHIFT for purpose in range(4))
 
 REFRESH_ABOVE, REFRESH_PARTNER = TOP * 9 // 10, TOP // 16
 """A pair is refreshed once its larger device is above the first and the other above the second."""
@@ -51,8 +74,10 @@ REFRESH_ABOVE, REFRESH_PARTNER = TOP * 9 // 10, TOP // 16
 REVIVE_SHIFT = 4
 """With ``revive``, a silent hidden unit keeps a sixteenth of an error that would raise it."""
 
-GATED, PLAIN, SIGN, SWEEP = range(4)
-"""Values of the ``rule`` setting. A sweep steps every device once from the table's first half."""
+GATED, PLAIN, SIGN = range(3)
+"""Values of the ``rule`` setting."""
+PUSH_PULL, REFRESH, REFERENCE = range(3)
+"""Values of the ``scheme`` setting."""
 
 END, POTENTIATE, DEPRESS, ERASE = range(4)
 ACTION_SHIFT = 28

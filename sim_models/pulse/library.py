@@ -29,6 +29,17 @@ BENCHMARKS = {
 }
 """The source gives the σ of PCMO and of the FeFET as upper bounds, which are used here."""
 
+ELECTRICAL = {
+    # R_on in ohms, and the volts and seconds of a potentiating pulse
+    "ag-a-si": (26e6, 3.2, 300e-6),
+    "taox-hfox": (100e3, 1.6, 50e-9),
+    "pcmo": (23e6, 2.0, 1e-3),
+    "alox-hfo2": (16.9e3, 0.9, 100e-6),
+    "gst-pcm": (4.71e3, 0.7, 6e-6),
+    "epiram": (81e3, 5.0, 5e-6),
+    "hzo-fefet": (559e3, 3.65, 75e-9),
+}
+
 IDEAL_STATES = 256
 
 
@@ -52,8 +63,20 @@ def _optic(volts: float, light: str, states: int, name: str) -> PulseDevice:
 def _benchmark(name: str) -> PulseDevice:
     _, states, up, down, on_off, sigma = BENCHMARKS[name]
     nonlinearities = nonlinearity_of(up), nonlinearity_of(-down)
+    ohms, volts, seconds = ELECTRICAL[name]
     return PulseDevice.from_parameters(
-        states, *nonlinearities, on_off, sigma, name=name, source=NEUROSIM
+        states,
+        *nonlinearities,
+        on_off,
+        sigma,
+        name=name,
+        source=NEUROSIM,
+        g_min=1 / (ohms * on_off),
+        g_max=1 / ohms,
+        pulse_volts=volts,
+        pulse_seconds=seconds,
+        two_terminal=name != "hzo-fefet",
+        one_pulse_reset=name == "gst-pcm",
     )
 
 
@@ -61,7 +84,13 @@ def _entries() -> dict[str, tuple[str, Callable[..., PulseDevice]]]:
     entries: dict[str, tuple[str, Callable[..., PulseDevice]]] = {
         "ideal": (
             f"linear and noise-free, {IDEAL_STATES} states",
-            partial(PulseDevice.from_parameters, IDEAL_STATES, source="a reference"),
+            partial(
+                PulseDevice.from_parameters,
+                IDEAL_STATES,
+                source="a reference",
+                one_pulse_reset=True,
+                read_noise_floor_share=0.0,
+            ),
         ),
         "optic-600": (
             "h-BN/WSe2 optic synapse at 0.3 V, dark, 600 pulses (Seo 2018)",

@@ -1,5 +1,8 @@
 """Golden model of the pulse-programmed network."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from ..compiling import compiled
@@ -8,9 +11,13 @@ from ..fixed import Array
 from ..model import Model, Records
 from ..randomness import draw
 from . import formats as f
-from .learning import EVENTS, READS, Bank, back_propagate, output_errors, pulse_slot
-from .reading import LAYER, LAYER_SETTINGS, Settings, driven_rows, forward, level_of
+from .layer import driven_rows, forward
+from .readout import level_of
+from .rule import back_propagate, output_errors, pulse_slot
+from .settings import LAYER, LAYER_SETTINGS, Settings
 from .shape import PulseShape
+from .table import Ends
+from .tile import EVENTS, READS, Devices, renew_all, scratch
 
 ALIGN = 8
 """Rows of weights are padded to a multiple of this, so that compiled sums have no remainder."""
@@ -21,16 +28,15 @@ MAX_EVENTS = 1 << 24
 def run(
     layers: Array,
     s: Settings,
-    cells: Array,
-    weights: Array,
-    table: Array,
+    devices: Devices,
+    wires: Array,
+    trims: Array,
     inputs: Array,
     labels: Array,
     order: Array,
     step: int,
-    events: Array,
-) -> tuple[Array, Array]:
-    """Present the samples; give their scores, and the totals."""
+) -> Array:
+    """Present the samples, and give their scores."""
     depth, width = len(layers), 0
     for k in range(depth):
         width = max(width, layers[k].stride + 1, layers[k].rows + 1)
@@ -38,10 +44,10 @@ def run(
     rows, columns = np.zeros((depth, width), np.uint32), np.zeros((depth, width), np.uint32)
     row_counts, column_counts = np.zeros(depth, np.int64), np.zeros(depth, np.int64)
     scores, fired = np.zeros(width, np.int64), np.zeros((2, width), np.int64)
-    outputs, totals = np.zeros((len(order), layers[-1].columns), np.int16), np.zeros(4, np.int64)
-    partial, bank = np.zeros(width, np.int32), Bank(table, totals, events)
-    for k in range(depth):
-        levels[k, layers[k].inputs : layers[k].rows] = f.FULL
+    outputs, totals = np.zeros((len(order), layers[-1].columns), np.int16), devices.totals
+    room = scratch(width)
+    for layer in layers:
+        levels[layer.number, layer.inputs : layer.rows] = f.FULL
 
     for n in range(len(order)):
         sample, first = inputs[order[n]], levels[0]
@@ -52,10 +58,10 @@ def run(
             layer = layers[k]
             count = row_counts[k] = driven_rows(layer, levels[k], rows[k])
             totals[READS] += count * (layer.columns // layer.planes)
-            forward(layer, weights, levels[k], rows[k, :count], key, s, partial, scores)
+            forward(layer, levels[k], rows[k, :count], key, s, devices, wires, trims, room, scores)
             if k + 1 < depth:
                 for column in range(layer.columns):
-                    levels[k + 1, column] = level_of(scores[column]) | (s.rule == f.SWEEP)
+                    levels[k + 1, column] = level_of(scores[column])
         for column in range(outputs.shape[1]):
             outputs[n, column] = scores[column]
         if not s.learn:
@@ -66,90 +72,101 @@ def run(
         for k in range(depth - 1, 0, -1):
             wrong = columns[k, : column_counts[k]]
             column_counts[k - 1], reads = back_propagate(
-                layers[k], weights, levels[k], wrong, errors[k], s, columns[k - 1], errors[k - 1]
+                layers[k],
+                levels[k],
+                wrong,
+                errors[k],
+                key,
+                s,
+                devices,
+                columns[k - 1],
+                errors[k - 1],
             )
             totals[READS] += reads
         for slot in range(s.last_slot + 1 if column_counts[-1] else 0):
             key = draw(s.key, step + n ^ slot << (32 - f.SLOT_BITS))
             for k in range(depth - 1, -1, -1):
                 driven, wrong = rows[k, : row_counts[k]], columns[k, : column_counts[k]]
-                pulse_slot(
-                    layers[k],
-                    cells,
-                    weights,
-                    driven,
-                    levels[k],
-                    wrong,
-                    errors[k],
-                    key,
-                    s,
-                    bank,
-                    fired,
-                )
+                pulse_slot(layers[k], driven, levels[k], wrong, errors[k], key, s, devices, fired)
         totals[EVENTS] += 1  # The buffer starts as END events.
-    return outputs, totals
+    return outputs
 
 
 class PulseModel(Model):
     """Classifies, or with ``learn`` trains and gives no result.
 
-    With ``trace`` as well, it gives the sample's result once for each event, with the event's two
-    halves in place of the first two scores.
+    With ``trace`` as well, it gives the sample's result once for each ``event``. ``wear`` counts
+    each device's pulses and erases.
     """
 
     def __init__(self, shape: PulseShape) -> None:
         super().__init__()
         self.shape = shape
+        self.wear = np.zeros((shape.pairs, 2), np.uint32)
 
     def process(self, samples: Records, order: Array) -> Records:
-        cells, settings = self.regions["conductances"], self.settings
+        settings = self.settings
         events = np.zeros(0, np.uint32)
-        if tracing := settings["learn"] and settings["trace"]:
-            count = self._run(cells.copy(), samples, order, events)[1][EVENTS]
+        if settings["learn"] and settings.get("trace"):
+            count = self._run(samples, order, events, dry=True)[1][EVENTS]
             if count > MAX_EVENTS:
                 raise SynloomError(
                     f"this pass has {count:,} pulses to save, over the limit of {MAX_EVENTS:,}: "
                     "use --limit"
                 )
             events = np.zeros(count, np.uint32)
-        scores, totals = self._run(cells, samples, order, events)
+        scores, totals = self._run(samples, order, events)
         self.counters["step"] += len(order)
-        if settings["rule"] != f.SWEEP:
-            for name, total in zip(("reads", "pulses", "erases"), totals, strict=False):
-                self.counters[name] += int(total)
+        for name, total in zip(("reads", "pulses", "erases"), totals, strict=False):
+            self.counters[name] += int(total)
         if settings["learn"]:
             ends = events >> f.ACTION_SHIFT == f.END
             scores = scores[np.cumsum(ends) - ends]
-        label = scores.argmax(axis=1)
-        if tracing:
-            scores[:, :2] = events.astype("<u4").view("<i2").reshape(-1, 2)
-        return {"label": label, "scores": scores}
+        else:
+            events = np.zeros(len(scores), np.uint32)
+        return {"label": scores.argmax(axis=1), "scores": scores, "event": events}
+
+    def loaded(self, events: Array) -> tuple[Array, Settings, Devices]:
+        """The layers, the settings and the devices, in the forms that the compiled loops take."""
+        regions, layers = self.regions, self._layers()
+        table = regions.get("variances", np.zeros(1 << f.VARIANCE_BIN_BITS, np.uint16))
+        s = _chosen(Settings, self.settings)._replace(
+            ends=_chosen(Ends, self.settings), noisy=bool(table.any()), own_ends=self.shape.ends
+        )
+        size = layers[-1]["first_weight"] + layers[-1]["rows"] * layers[-1]["stride"]
+        derived, totals = np.zeros((2, size), np.int16), np.zeros(4, np.int64)
+        cells, steps = regions["conductances"], regions["steps"]
+        devices = Devices(cells, derived[0], derived[1], steps, table, self.wear, totals, events)
+        renew_all(layers, s, devices)
+        return layers, s, devices
 
     def _run(
-        self, cells: Array, samples: Records, order: Array, events: Array
+        self, samples: Records, order: Array, events: Array, dry: bool = False
     ) -> tuple[Array, Array]:
-        shape, settings = self.shape, self.settings
-        layers, weights, first_pair, first_weight = [], [], 0, 0
-        for k, (layer, g) in enumerate(zip(shape.layers, shape.split(cells), strict=True)):
-            difference = g[..., 0].astype(np.int16) - g[..., 1].astype(np.int16)
-            weights.append(np.pad(difference, [(0, 0), (0, -layer.columns % ALIGN)]))
-            sizes = (layer.inputs, layer.rows, layer.columns, shape.planes)
-            places = (first_pair, first_weight, weights[k].shape[1])
-            address = (k << (shape.row_bits + shape.column_bits + 1), shape.column_bits + 1)
-            own = (settings[name][k] for name in LAYER_SETTINGS)
-            layers.append((*sizes, *places, *address, *own))
-            first_pair, first_weight = first_pair + layer.pairs, first_weight + weights[k].size
+        layers, s, devices = self.loaded(events)
+        if dry:
+            devices = devices._replace(cells=devices.cells.copy(), wear=self.wear.copy())
+        wires = self.regions.get("wires", np.zeros((1, 1), np.uint16))
+        trims = self.regions.get("trims", np.zeros((1, 1, 1, 2), np.uint32))
         inputs, labels = samples["inputs"].view(), samples["label"].view()
         inputs.flags.writeable = labels.flags.writeable = False  # One compiled form serves both.
-        return run(
-            np.array(layers, LAYER),
-            Settings(*(int(settings[name]) for name in Settings._fields)),
-            cells,
-            np.concatenate([w.ravel() for w in weights]),
-            self.regions["steps"],
-            inputs,
-            labels,
-            order,
-            self.counters["step"],
-            events,
-        )
+        step = self.counters["step"]
+        return run(layers, s, devices, wires, trims, inputs, labels, order, step), devices.totals
+
+    def _layers(self) -> Array:
+        shape, layers, first_pair, first_weight = self.shape, [], 0, 0
+        absent = [0] * len(shape.layers)
+        for k, layer in enumerate(shape.layers):
+            stride = layer.columns + -layer.columns % ALIGN
+            sizes = (layer.inputs, layer.rows, layer.columns, shape.planes)
+            places = (k, first_pair, first_weight, stride)
+            address = (k << (shape.row_bits + shape.column_bits + 1), shape.column_bits + 1)
+            own = (self.settings.get(name, absent)[k] for name in LAYER_SETTINGS)
+            layers.append((*sizes, shape.tile_rows, shape.wires, *places, *address, *own))
+            first_pair, first_weight = first_pair + layer.pairs, first_weight + layer.rows * stride
+        return np.array(layers, LAYER)
+
+
+def _chosen(kind: Any, settings: Mapping[str, Any]) -> Any:
+    """A named tuple of those settings that it has a field for."""
+    return kind(**{name: int(settings[name]) for name in kind._fields if name in settings})

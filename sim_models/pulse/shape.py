@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..fixed import Array, bits_for
-from .formats import CODE_BITS, LEVEL_BITS
+from .formats import CODE_BITS, LEVEL_BITS, NOISY_SUM_BITS, POWER_BITS, VARIANCE_BITS
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,30 @@ class PulseShape:
 
     With several ``planes``, a network of one layer and no bias is cut into that many equal
     blocks, and each block of inputs reaches only its own block of outputs.
+
+    The other fields each add logic, which a shape without them does not have.
     """
 
     sizes: tuple[int, ...]
     bias: bool = True
     planes: int = 1
+    physical: bool = False
+    """Read noise from each device's conductance, and erasing by depression."""
+    ends: bool = False
+    """Each device has its own G_min and G_max, and write noise that does not add up."""
+    tile_rows: int = 0
+    """Rows of a tile, whose columns each have their own ADC range; the bias is in the first."""
+    wires: bool = False
+    """Each row of those tiles gets only a share of its level."""
+    fixed_noise: bool = False
+    """Read noise of one size for a whole layer, which must then be a single tile."""
+    trace: bool = False
+    """Results can report every pulse."""
+
+    def __post_init__(self) -> None:
+        assert self.physical or not self.ends
+        assert self.tile_rows or not self.wires
+        assert not (self.fixed_noise and (self.tile_rows or self.physical))
 
     @property
     def inputs(self) -> int:
@@ -72,6 +91,21 @@ class PulseShape:
     def sum_bits(self) -> int:
         """Width of a column's signed sum, which therefore never overflows."""
         return 1 + CODE_BITS + LEVEL_BITS + self.row_bits
+
+    @property
+    def tile_bits(self) -> int:
+        rows = max(layer.rows for layer in self.layers)
+        return bits_for((rows - 1) // (self.tile_rows or rows))
+
+    @property
+    def variance_bits(self) -> int:
+        """Width of a column's or a row's sum of variances."""
+        return VARIANCE_BITS + 1 + POWER_BITS + max(self.row_bits, self.column_bits)
+
+    @property
+    def reading_bits(self) -> int:
+        """Width of a column's signed sum with its noise."""
+        return max(self.sum_bits, NOISY_SUM_BITS) + 1 if self.physical else self.sum_bits
 
     def split(self, conductances: Array) -> list[Array]:
         """Views of a (pairs, 2) array, one (rows, columns, 2) for each layer."""

@@ -8,12 +8,19 @@ import pytest
 import synloom
 from released.cases import HERE, RUNS, SWEEP, arguments, digest, new_samples
 from synloom.host.api import load_job
-from synloom.host.engines.loading import preset_names
+from synloom.host.engines.loading import load_experiment, preset_names
 from synloom.host.runs import fingerprint
 
 DIGESTS = tomllib.loads((HERE / "digests.toml").read_text())
 EXPECTED = json.loads((HERE / "expected.json").read_text())
-COUNTED_BY_THE_JOB = {"one_pulse_reset"}
+COUNTED_BY_THE_JOB = {
+    *("one_pulse_reset", "read_noise_floor_share", "drift_exponent", "relaxation_seconds"),
+    *("physical", "ends", "tile_rows", "wires", "fixed_noise", "trace"),
+}
+
+
+def old_defaults(preset, keys):
+    return load_experiment(preset, keys).old_defaults()
 
 
 @pytest.mark.parametrize(
@@ -24,6 +31,9 @@ COUNTED_BY_THE_JOB = {"one_pulse_reset"}
     ],
 )
 def test_a_short_run_keeps_its_digest(case):
+    """Presets on their own devices keep it by default; other devices, under the old defaults."""
+    if "device.source" in case["set"]:
+        case = case | {"set": case["set"] | old_defaults(case["preset"], case["set"])}
     assert digest(case) == case["digest"]
 
 
@@ -44,7 +54,9 @@ def test_a_device_file_is_the_same_device(kind, run):
     path, expected = HERE / f"devices/{kind}.toml", EXPECTED["devices"][kind]
     figures = synloom.Device.load(path).figures
     assert {key: figures[key] for key in expected["figures"]} == pytest.approx(expected["figures"])
-    assert synloom.run(**arguments(run), device=path).digest == expected["digest"]
+    preset, keys = RUNS[run]
+    keys = keys | old_defaults(preset, keys)
+    assert synloom.run(preset, overrides=keys, device=path).digest == expected["digest"]
 
 
 @pytest.mark.parametrize("name", RUNS)

@@ -26,7 +26,7 @@ from synloom.rtl.perturb.network import Layer
 from synloom.rtl.pulse.crossbar import PAIR, Crossbar
 from synloom.rtl.pulse.device import TableDevice
 from synloom.rtl.pulse.lists import ERROR
-from synloom.rtl.pulse.programmer import Programmer
+from synloom.rtl.pulse.tile import Tile
 from synloom.rtl.pulse.timing import TimingBuild, TimingDesign, TimingEngine
 from synloom.sim_models.binary.shape import NetworkShape, PaperShape, WindowedShape
 from synloom.sim_models.perturb.shape import CONDUCTANCE_BITS, NOISE_SHIFT, PerturbShape
@@ -106,18 +106,17 @@ class NoOverflow(Open):
 
 
 class BackPropagation(wiring.Component):
-    """The programmer's sum of error × weight, cut out of its ring."""
+    """The tile's sum of error × weight, cut out of it."""
 
     def __init__(self, kind, shape):
-        self.programmer = kind(shape, SimpleNamespace(rule=Const(0, 2)), overlap=True)
+        self.tile = kind(shape, 1)
         super().__init__({"launch": In(1), "last": In(1), "error": In(ERROR), "pair": In(PAIR)})
 
     def elaborate(self, platform):
-        programmer = self.programmer
-        m = programmer._m = Module()
-        programmer._op |= {"last": self.last, "error": self.error}
-        crossbar = SimpleNamespace(pair=self.pair, PAIR_LATENCY=0)
-        programmer._back_propagate(self.launch, crossbar, SimpleNamespace(add=lambda *a, **k: []))
+        m, tile = Module(), self.tile
+        tile._flying, operation = [], tile.device.operation.payload
+        m.d.comb += [operation.last.eq(self.last), operation.error.eq(self.error)]
+        tile._sum_backwards(m, self.launch, SimpleNamespace(pair=self.pair, PAIR_LATENCY=0))
         return m
 
 
@@ -158,9 +157,7 @@ def column_sums(kind, size):
 
 def back_propagated_errors(kind, size):
     term = f.TOP * (f.FULL + 1)
-    proof = NoOverflow(BackPropagation(kind, PulseShape((2, 2, size))), "total", size, term)
-    proof.most += 1 << f.CODE_BITS - 1  # It starts from a half, for rounding.
-    return proof
+    return NoOverflow(BackPropagation(kind, PulseShape((2, 2, size))), "total", size, term)
 
 
 ACCUMULATORS = {
@@ -171,7 +168,7 @@ ACCUMULATORS = {
     squared_errors: (ErrorMeter, 150, "Out(shape.error_bits)", "Out(shape.error_bits - 2)"),
     spikes: (SpikingSynapse, 8, "range(-count * length**2, count * length**2 + 1)", "range(-9, 9)"),
     column_sums: (Crossbar, 785, "Out(signed(shape.sum_bits))", "Out(signed(shape.sum_bits - 1))"),
-    back_propagated_errors: (Programmer, 10, " + self.shape.column_bits", ""),
+    back_propagated_errors: (Tile, 10, "Signal(self.timing.total,", "Signal(signed(23),"),
 }
 
 
@@ -240,8 +237,8 @@ CONDUCTANCES = {
     a_pulse_stops_at_the_ends: (
         TableDevice,
         (),
-        'saturated(p["moved"], f.CODE_BITS)',
-        'p["moved"][: f.CODE_BITS]',
+        '0, saturated(p["moved"], f.CODE_BITS)',
+        '0, p["moved"][: f.CODE_BITS]',
     ),
     a_noisy_write_stops_at_the_ends: (
         Devices,

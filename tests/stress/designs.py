@@ -20,6 +20,12 @@ DESIGNS = {
     "perturb-paper": PerturbDesign(PerturbShape(3, 2, 2, 3, 6, "paper"), PerturbBuild(1, 2, 1)),
     "cellular-counting": CellularDesign(CellularShape(255, 1), CellularBuild(2, 32)),
     "cellular-spiking": CellularDesign(CellularShape(7, 1), CellularBuild(1, 32, spiking=True)),
-    "pulse-network": PulseDesign(PulseShape((7, 8, 4, 5)), PulseBuild(3, True)),
+    "pulse-network": PulseDesign(
+        PulseShape((7, 8, 4, 5), fixed_noise=True, trace=True), PulseBuild(3, True)
+    ),
+    "pulse-physical": PulseDesign(
+        PulseShape((7, 8, 4, 5), physical=True, ends=True, tile_rows=3, wires=True),
+        PulseBuild(3, True),
+    ),
     "pulse-timing": TimingDesign(TimingShape(7), TimingBuild()),
 }

@@ -78,12 +78,15 @@ def pulse(rng, count, folder):
         "variation_share",
         "stuck_share",
         "drift_share",
+        "g_min_variation_share",
+        "g_max_variation_share",
+        "apparent_write_noise_share",
     ]
     device = {key: rng.random() / 10 for key in shares if rng.random() < 0.5}
     training = {
         "epochs": 2,
         "rule": rng.choice(["gated", "plain"]),
-        "scheme": rng.choice(["refresh", "push-pull"]),
+        "scheme": rng.choice(["refresh", "push-pull", "reference"]),
         "learning_rate": rng.choice([0.5, 1, 4]),
     }
     hidden = [rng.randint(1, 13) for _ in range(rng.randint(0, 2))]
@@ -91,8 +94,9 @@ def pulse(rng, count, folder):
         "engine": "pulse",
         "network": {"hidden": hidden, "bias": rng.random() < 0.7},
         "training": training,
-        "device": device | {"source": rng.choice(["ideal", "pcmo", "ag-a-si"])},
-        "readout": rng.choice([{}, {"adc_bits": rng.randint(3, 8)}]),
+        "device": device | {"source": rng.choice(["ideal", "pcmo", "ag-a-si"]), "g_max": 1e-4},
+        "array": {"rows": rng.choice([3, 8, 256]), "wire_ohms": rng.choice([0, 20])},
+        "readout": {"adc_bits": rng.choice([None, 4, 8]), "compensate_drift": rng.random() < 0.3},
         "build": {"lanes": rng.choice([1, 2, 4, 8]), "overlap": rng.random() < 0.5},
     }, labelled(rng, count, picture=False)
 

@@ -8,7 +8,7 @@ from ....sim_models.pulse.formats import REFILL_BITS, SLOT_BITS
 from ...data.section import DataSection
 from ...runs.experiment import Experiment
 from ...support.sections import Section, Share
-from .sections import DeviceSection
+from .sections import ArraySection, DeviceSection, Readout
 
 MAX_UNITS = 4096
 
@@ -25,20 +25,14 @@ class Network(Section):
     """Each layer's weights start within ± this share of the range. Derived unless given."""
 
 
-class Readout(Section):
-    adc_bits: int | None = Field(None, ge=2, le=16)
-    """Bits of the ADC on each column, with the sign; unset, there is none."""
-    adc_range: Literal[1, 2, 4, 8] = 2
-    """The ADC covers ± this many full inputs of the next layer."""
-
-
 class Training(Section):
     rule: Literal["gated", "plain", "sign"] = "gated"
     """gated: learn only while the label's lead is short of the margin; plain: stochastic-pulse
     gradient descent on every output; sign: the paper's rule, a pulse on every driven line."""
-    scheme: Literal["auto", "refresh", "push-pull"] = "auto"
-    """refresh only potentiates, and rewrites a crowded pair; push-pull pulses both devices.
-    auto is refresh for the gated rule or a device that cannot be depressed, else push-pull."""
+    scheme: Literal["auto", "refresh", "push-pull", "reference"] = "auto"
+    """refresh only potentiates, and rewrites a crowded pair; push-pull pulses both devices;
+    reference has one device a weight, against a fixed one. auto is refresh for a device with no
+    depression data, and under the gated rule for one that suits it; else push-pull."""
     epochs: int | None = Field(None, ge=1, le=100_000)
     """Passes over the training set; unset, enough for 40,000 samples, within 3 to 400."""
     learning_rate: float = Field(1.0, gt=0, le=1000)
@@ -69,5 +63,6 @@ class PulseExperiment(Experiment):
     data: DataSection = DataSection()
     device: DeviceSection = DeviceSection()
     network: Network = Network()
+    array: ArraySection = ArraySection()
     readout: Readout = Readout()
     training: Training = Training()

@@ -1,40 +1,52 @@
 """Training and testing a pulse-programmed network."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from ....driver.machine import GoldenMachine
 from ....rtl.design import Design
 from ....rtl.pulse.network import PulseDesign
 from ....sim_models.fixed import Array
 from ....sim_models.model import Records
 from ....sim_models.pulse import formats as f
-from ....sim_models.pulse.device import PulseDevice, effective_states
+from ....sim_models.pulse.device import effective_states
 from ....sim_models.pulse.network import PulseModel
 from ....sim_models.pulse.shape import PulseShape
-from ....sim_models.randomness import draws, stream_key
+from ....sim_models.randomness import draw, draws, stream_key
 from ...data import load_dataset
 from ...data.dataset import Dataset
 from ...runs.classifier import ClassifierJob
 from ...runs.job import Row, refuse_over
-from ...runs.session import Session
+from ...runs.session import Phase, Session
+from .assumptions import assumptions
+from .cells import Cells
+from .drift import POINTS, drifted, drifted_by_bins, moments
+from .energy import costs
 from .experiment import PulseExperiment
+from .logic import with_logic
+from .periphery import Periphery
 from .pulse_file import pulse_path, save_pulses
-from .sections import energy_figures
 from .tuning import tune
 
 if TYPE_CHECKING:
     from ....testbench.vectors import Step
 
 MAX_PAIRS = 1 << 24
+MAX_TRIMS = 1 << 22
+PROBES = 256
 MAX_INPUTS = (1 << 16) - 1
 PRESENTATIONS, LEAST_EPOCHS, MOST_EPOCHS = 40_000, 3, 400
 RULES = {"gated": f.GATED, "plain": f.PLAIN, "sign": f.SIGN}
 
 
 class PulseJob(ClassifierJob):
-    """``outputs`` holds the last test's results and, with ``save_pulses``, the ``events``."""
+    """``outputs`` holds the last test's results and, with ``save_pulses``, the ``events``.
+
+    With wires, the run ends with the effective weights in the place of the conductances, which
+    are then ``outputs["programmed"]``.
+    """
 
     design_type = PulseDesign
     experiment: PulseExperiment
@@ -43,24 +55,37 @@ class PulseJob(ClassifierJob):
     def __init__(self, experiment: PulseExperiment, data: Any) -> None:
         self.experiment, training = experiment, experiment.training
         self.device = experiment.device.load()
+        self.cells = Cells(self.device, experiment.seed)
         self.data = self.load(data)
         self.notes = self.data.notes
-        self.shape = self.derive_shape()
+        self.shape = with_logic(self.derive_shape(), experiment, self.cells)
         enough = math.ceil(PRESENTATIONS / len(self.data.train_y))
         self.stages = training.epochs or min(max(enough, LEAST_EPOCHS), MOST_EPOCHS)
-        steps = self.stages * (len(self.data.train_y) + len(self.data.test_y)) + 1
+        tests = (self.stages + POINTS + 1) * len(self.data.test_y)
+        steps, shape = self.stages * len(self.data.train_y) + tests + 1, self.shape
         refuse_over(
             "lower network.hidden, training.epochs or the data's size",
-            ("inputs", self.shape.inputs, MAX_INPUTS),
-            ("pairs of devices", self.shape.pairs, MAX_PAIRS),
-            ("bits in a device's address", self.shape.address_bits, f.ACTION_SHIFT),
-            ("samples to present", steps + len(self.data.test_y), 2**32 - 1),
-            ("pairs to read", 2 * steps * self.shape.pairs, 2**48 - 1),
+            ("inputs", shape.inputs, MAX_INPUTS),
+            ("pairs of devices", shape.pairs, MAX_PAIRS),
+            ("bits in a device's address", shape.address_bits, f.ACTION_SHIFT),
+            ("samples to present", steps, 2**32 - 1),
+            ("pairs to read", 2 * steps * shape.pairs, 2**48 - 1),
         )
+        trims = len(shape.layers) << (shape.tile_bits + shape.column_bits)
+        refuse_over("raise array.rows", ("columns of tiles", trims, MAX_TRIMS))
         if training.save_pulses is not None:
             self.files = (pulse_path(training.save_pulses),)
-        self.tuning = tune(experiment, self.shape, self.device, self.encode(self.data.train_x))
-        self.settings = self.tuning.settings()
+        self.tuning = tune(experiment, shape, self.cells, self.encode(self.data.train_x))
+        self.settings = self.tuning.settings(shape, self.cells.span)
+        self.periphery = Periphery(
+            experiment, shape, self.cells, self.tuning.shifts, self.tuning.margin
+        )
+        self.physics: dict[str, Any] = {}
+        if shape.physical:
+            self.variances, loudness = self.cells.variances()
+            self.physics = self.cells.refresh_settings() | {"loudness": loudness}
+        if shape.ends:
+            self.physics |= self.cells.ends._asdict()
 
     def load(self, data: Any) -> Dataset:
         return load_dataset(self.experiment.data, data)
@@ -84,10 +109,23 @@ class PulseJob(ClassifierJob):
         row, column = np.ogrid[: layer.rows, : layer.columns]
         return np.ravel(row * planes // layer.rows == column * planes // layer.columns)
 
+    def emulated(self) -> Array:
+        """Which of each pair are devices: not a reference, nor one between different planes."""
+        return np.outer(self.present(), [True, self.tuning.scheme != f.REFERENCE])
+
+    def probes(self) -> Array:
+        """Encoded training samples, for calibration."""
+        return self.encode(self.data.train_x[:: -(-len(self.data.train_x) // PROBES)])
+
     def start(self, session: Session) -> None:
-        seed, shape = self.experiment.seed, self.shape
-        session.configure(key=stream_key(seed, "pulses"), **self.settings)
-        self._load_device(session, self.device)
+        seed, shape, scheme = self.experiment.seed, self.shape, self.tuning.scheme
+        settings = {k: v for k, v in self.settings.items() if k in session.settings}
+        session.configure(
+            key=stream_key(seed, "pulses"), **settings, **self.cells.settings, **self.physics
+        )
+        session.write("steps", self.cells.steps)
+        if shape.physical:
+            session.write("variances", self.variances)
         reach = np.concatenate(  # Biases start at zero.
             [
                 share * (np.arange(layer.pairs) < layer.inputs * layer.columns)
@@ -96,82 +134,142 @@ class PulseJob(ClassifierJob):
         )
         weights = (draws(seed, "weights", shape.pairs) / 2**31 - 1) * reach
         sides = np.stack([weights, -weights], axis=1)
-        shares = sides.clip(0) if self.tuning.refresh else 0.5 + sides / 2
-        codes = self.device.initial_codes(shares, shape.addresses(), seed)
-        session.write("conductances", codes * self.present()[:, None])
+        shares = sides.clip(0) if scheme == f.REFRESH else 0.5 + sides / 2
+        codes = self.cells.initial(shares, shape.addresses())
+        if scheme == f.REFERENCE:
+            codes[:, 1] = self.cells.code(0.5)
+        self._load(session, codes * self.present()[:, None])
 
     def begin_training(self, session: Session, stage: int) -> None:
+        if self.outputs and "programmed" in self.outputs:
+            self.outputs = dict(self.outputs)
+            self._load(session, self.outputs.pop("programmed"))
         session.configure(
             learn=1,
-            trace=0,
             rule=RULES[self.experiment.training.rule],
-            refresh=self.tuning.refresh,
+            scheme=self.tuning.scheme,
             **self.tuning.rates(min(stage / max(self.stages - 1, 1), 1)),
         )
+        if self.shape.trace:
+            session.configure(trace=0)
 
     def begin_testing(self, session: Session) -> None:
-        session.configure(learn=0, rule=f.GATED)
+        session.configure(learn=0)
+
+    def classify(self, session: Session, inputs: Array) -> Records:
+        self.begin_testing(session)
+        return self._process(session, {"label": np.zeros(len(inputs), np.uint8), "inputs": inputs})
 
     def run_stage(self, session: Session, stage: int) -> Row:
         events = None
         self.begin_training(session, stage)
-        if self.experiment.training.save_pulses is None:
-            session.train(self.training_set, self.shuffle(stage))
-        else:
+        if self.shape.trace:
             session.configure(trace=1)
-            halves = session.process(self.training_set, "train", self.shuffle(stage))["scores"]
-            events = np.ascontiguousarray(halves[:, :2], "<i2").view("<u4").ravel()
+            events = self._process(session, self.training_set, "train", self.shuffle(stage))[
+                "event"
+            ]
             if stage and self.outputs:
                 events = np.concatenate([self.outputs["events"], events])
-        row: Row = {"epoch": stage + 1, "accuracy": self._test(session)}
-        if stage + 1 == self.stages and self.device.drift_share:
-            self._drift(session)
-            row |= {"accuracy_before_drift": row["accuracy"], "accuracy": self._test(session)}
+        else:
+            session.train(self.training_set, self.shuffle(stage))
+        last = stage + 1 == self.stages
+        drifts = last and self.device.drift_share > 0
+        codes = session.read("conductances") if drifts or self.shape.tile_rows else None
+        row: Row = {"epoch": stage + 1, "accuracy": self._test(session, codes, exact=last)}
+        if drifts and codes is not None:
+            row["after"] = self._age(session, codes.astype(np.int64))
         if events is not None and self.outputs:
             self.outputs["events"] = events
         return row
 
     def summarise(self, session: Session, history: list[Row]) -> Row:
+        last, outputs = history[-1], self.outputs or {}
         figures = super().summarise(session, history)
-        if "accuracy_before_drift" in history[-1]:
-            figures["accuracy_before_drift"] = history[-1]["accuracy_before_drift"]
+        figures["assumptions"] = list(assumptions(self.experiment, self.device, self.tuning.scheme))
+        if "after" in last:
+            figures["accuracy"] = last["after"][-1]["accuracy"]
+            figures |= {"accuracy_before_drift": last["accuracy"], "after": last["after"]}
+        elif "accuracy_before_drift" in last:  # as in a history of version 1
+            figures["accuracy_before_drift"] = last["accuracy_before_drift"]
         counters = session.read_counters()
-        level = 0.5
-        if self.device.two_terminal:
-            level = float(session.read("conductances")[self.present()].mean()) / f.TOP
-        return figures | {
-            "device": self.device.name,
-            "effective_states": effective_states(self.device),
-            **energy_figures(self.device, counters["pulses"] + counters["erases"], level),
-        }
+        codes = outputs["programmed"] if "programmed" in outputs else session.read("conductances")
+        trained, verified = session.totals["train_samples"], self.tuning.refresh
+        figures |= {"device": self.device.name, "effective_states": effective_states(self.device)}
+        figures |= costs(
+            self.periphery, codes, self.present(), self.probes(), counters, trained, verified
+        )
+        if self.shape.wires:
+            figures["wire_loss"] = self.periphery.wire_loss(codes)
+        model = getattr(session.machine, "model", None)
+        # The counts are not part of a saved state, so a resumed run has only some of them.
+        if (
+            isinstance(model, PulseModel)
+            and model.wear.sum() == counters["pulses"] + counters["erases"]
+        ):
+            figures["most_pulses_on_a_device"] = int(model.wear.max())
+        return figures
 
     def write_files(self) -> None:
         if self.files and self.outputs:
             save_pulses(self.files[0], self.shape, self.outputs["events"])
 
     def block_vectors(self, design: Design, block: str) -> "list[Step]":
-        from .vectors import converter_vectors, device_vectors
+        from .vectors import block_vectors
 
-        if block == "converter":
-            return converter_vectors(self.shape.sum_bits, self.settings, self.experiment.seed)
-        return device_vectors(self.device, self.experiment.seed)
+        self.start(Session(GoldenMachine(model := self.model(), design.layout)))
+        return block_vectors(cast(PulseDesign, design), block, model, self.experiment.seed)
 
-    def _test(self, session: Session) -> float:
+    def _process(
+        self, session: Session, samples: Records, phase: Phase = "test", shuffle: int | None = None
+    ) -> Records:
+        """The digest counts a traced event in the place of the first two scores."""
+        results = session.process(samples, phase, shuffle, digest=False)
+        scores = results["scores"]
+        if phase == "train":
+            scores = np.hstack([results["event"].astype("<u4")[:, None].view("<i2"), scores[:, 2:]])
+        else:
+            results.pop("event", None)
+        session.absorb(results["label"], scores)
+        return results
+
+    def _load(self, session: Session, codes: Array) -> None:
+        session.write("conductances", codes)
+        for name, values in self.periphery.regions(codes, self.probes()).items():
+            session.write(name, values)
+
+    def _test(
+        self, session: Session, codes: Array | None, exact: bool, before: Array | None = None
+    ) -> float:
+        """Calibrate for ``codes``, which have drifted if ``before`` is given, and then test."""
+        regions: dict[str, Array] = {}
+        if codes is not None:
+            regions = self.periphery.regions(codes, self.probes(), before)
+            if exact and self.shape.wires:
+                regions = self.periphery.exact(codes, regions)
+            elif before is not None:
+                regions["conductances"] = codes
+        for name, values in regions.items():
+            session.write(name, values)
         self.outputs = self.classify(session, self.test_inputs)
+        if exact and self.shape.wires and codes is not None:
+            self.outputs["programmed"] = codes
         return float(np.mean(self.outputs["label"] == self.data.test_y))
 
-    def _load_device(self, session: Session, device: PulseDevice) -> None:
-        table, settings = device.quantised(self.experiment.seed)
-        session.write("steps", table)
-        session.configure(**settings)
-
-    def _drift(self, session: Session) -> None:
-        """One sample that drives every line sweeps the array, with drift as its step table."""
-        self._load_device(session, self.device.drifting())
-        session.configure(learn=1, trace=0, rule=f.SWEEP, refresh=0, last_slot=0)
-        sample: Records = {
-            "label": np.zeros(1, np.uint8),
-            "inputs": np.full((1, self.shape.inputs), f.FULL, np.uint8),
-        }
-        session.process(sample)
-        self._load_device(session, self.device)
+    def _age(self, session: Session, trained: Array) -> list[Row]:
+        """Test at several times after training, and leave the devices as at the last."""
+        section, addresses = self.experiment.device, self.shape.addresses()
+        rows = moments(self.device, section.wait_seconds)
+        if binned := section.drift_model == "binned":
+            # This form takes a step's draws, as a sample would.
+            rows, counters = rows[-1:], session.read_counters()
+            key = draw(session.settings["key"], counters["step"])
+            session.write_counters(counters | {"step": counters["step"] + 1})
+            session.absorb()
+        for row in rows:
+            if binned:
+                codes = drifted_by_bins(self.cells, trained, addresses, key)
+            else:
+                codes = drifted(self.cells, trained, addresses, row["loss"])
+            codes = np.where(self.emulated(), codes, trained)
+            row["accuracy"] = self._test(session, codes, row is rows[-1], trained)
+        return rows

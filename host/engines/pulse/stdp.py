@@ -17,7 +17,8 @@ from ...runs.experiment import Experiment
 from ...runs.job import Job, Row
 from ...runs.session import Session
 from ...support.sections import Section, Share
-from .sections import DeviceSection, energy_figures
+from .energy import write_energy
+from .sections import DeviceSection
 
 if TYPE_CHECKING:
     from ....testbench.vectors import Step
@@ -98,8 +99,14 @@ class TimingJob(Job):
                 f"training.duration_ms = {experiment.training.duration_ms:,} is too long: keep it "
                 f"within {MAX_SPIKE_SLOTS // self.shape.inputs:,}, and raise training.epochs"
             )
-        if device.read_noise_share or device.drift_share:
-            self.notes = ("Read noise and drift are not modelled in the stdp task",)
+        ends = device.g_min_variation_share or device.g_max_variation_share
+        if (
+            device.read_noise_share
+            or device.drift_share
+            or device.apparent_write_noise_share
+            or ends
+        ):
+            self.notes = ("The stdp task models only the steps, their variation and stuck devices",)
 
     def model(self) -> TimingModel:
         return TimingModel(self.shape)
@@ -160,7 +167,8 @@ class TimingJob(Job):
 
     def summarise(self, session: Session, history: list[Row]) -> Row:
         level = float(session.read("conductances").mean()) / TOP
-        energy = energy_figures(self.device, session.read_counters()["pulses"], level)
+        joules, basis = write_energy(self.device, session.read_counters()["pulses"], level)
+        energy = {"energy_joules": joules, "energy_basis": basis}
         return history[-1] | {"device": self.device.name} | energy
 
     def block_vectors(self, design: Design, block: str) -> "list[Step]":
@@ -168,7 +176,9 @@ class TimingJob(Job):
 
         if block == "spike-timer":
             return timer_vectors(self.bursts(), BURST_BITS)
-        return device_vectors(self.device, self.experiment.seed)
+        return device_vectors(
+            *self.device.quantised(seed := self.experiment.seed), None, np.random.default_rng(seed)
+        )
 
     def _reset_synapses(self, session: Session) -> Array:
         lines = np.arange(self.shape.inputs)

@@ -15,8 +15,10 @@ from ....sim_models.fixed import Array, to_fixed
 from ....sim_models.pulse import formats as f
 from ....sim_models.pulse.device import PulseDevice
 from ....sim_models.pulse.shape import PulseShape
+from .cells import ERASE_PATIENCE, ERASED, Cells
 from .experiment import PulseExperiment
 
+SCHEMES = {"push-pull": f.PUSH_PULL, "refresh": f.REFRESH, "reference": f.REFERENCE}
 UNIT_GAIN_SHIFT = f.CODE_BITS + f.LEVEL_BITS - f.SCORE_POINT
 SAMPLES_LOOKED_AT = 2000
 
@@ -29,6 +31,8 @@ MIDDLE_INITIAL_SHARE, LAST_INITIAL_SHARE = 0.5, 0.9
 TUNED_UNITS, ENOUGH_UNITS = 100, 64
 ROUGHNESS = (0.005, 0.15)
 """(step² + σ²) / step of a fine device and of a rough one, which the gated rule tells apart."""
+SPEEDING = 1.2
+"""Push-pull learns better than refresh once the upper half's steps are this × the lower half's."""
 
 
 class Recipe(NamedTuple):
@@ -57,6 +61,7 @@ class Tuning:
 
     experiment: PulseExperiment
     device: PulseDevice
+    scheme: int
     refresh: bool
     revive: bool
     margin: float
@@ -65,13 +70,16 @@ class Tuning:
     powers: list[float]
     pulses: list[float]
 
-    def settings(self) -> dict[str, Any]:
-        """Those that hold for a whole run."""
+    def settings(self, shape: PulseShape, span: float) -> dict[str, Any]:
+        """Those that hold for a whole run. A device's range is a share ``span`` of the codes."""
         readout, training = self.experiment.readout, self.experiment.training
-        span = readout.adc_range << f.SCORE_POINT if readout.adc_bits else 1 << (f.SCORE_BITS - 1)
-        step = max((2 * span) >> (readout.adc_bits or f.SCORE_BITS), 1)
+        limit = 1 << (f.SCORE_BITS - 1)
+        if readout.adc_bits and readout.adc_range and not shape.tile_rows:
+            limit = readout.adc_range << f.SCORE_POINT
+        step = max((2 * limit) >> (readout.adc_bits or f.SCORE_BITS), 1)
+        sigma = self.device.read_noise_share if shape.fixed_noise else 0
         noises = [
-            self.device.read_noise_share * math.sqrt(2 * power) * 2.0 ** (UNIT_GAIN_SHIFT - shift)
+            sigma * math.sqrt(2 * power) * 2.0 ** (UNIT_GAIN_SHIFT - shift)
             for power, shift in zip(self.powers, self.shifts, strict=True)
         ]
         scale = 1 / f.bell_sigma(f.READ_BELL_BITS)
@@ -86,9 +94,9 @@ class Tuning:
             "margin": min(int(to_fixed(self.margin, f.SCORE_POINT)), 2 ** (f.SCORE_BITS - 1) - 1),
             "revive": self.revive,
             "refill_cap": training.refill_pulses,
-            "slack": int(min(_mean_step(self.device, 0), 1) * f.TOP / 2),
+            "slack": int(min(_mean_step(self.device, 0), 1) * span * f.TOP / 2),
             "adc_mask": step - 1,
-            "adc_limit": span - 1,
+            "adc_limit": limit - 1,
             "shift": self.shifts,
             "noise": noise,
         }
@@ -109,23 +117,36 @@ class Tuning:
         return {"last_slot": slots - 1, "line_rate": line, "column_rate": column}
 
 
-def tune(
-    experiment: PulseExperiment, shape: PulseShape, device: PulseDevice, inputs: Array
-) -> Tuning:
+def scheme_of(experiment: PulseExperiment, device: PulseDevice) -> int:
+    name = experiment.training.scheme
+    if name == "auto":
+        suits = experiment.training.rule == "gated" and _suits_refresh(device)
+        name = "refresh" if suits or device.potentiation_only else "push-pull"
+    if device.potentiation_only and name != "refresh":
+        raise SynloomError(
+            f"{device.name} has no depression data, which {name} needs: "
+            'set training.scheme to "refresh"'
+        )
+    return SCHEMES[name]
+
+
+def _suits_refresh(device: PulseDevice) -> bool:
+    """It can be erased, and its steps do not grow, which would make large weights run away."""
+    up, down = device.mean_steps
+    lower, upper = (half.mean() for half in np.array_split(up.repeat(2), 2))
+    crossing = np.mean(1 / np.maximum(-down[math.ceil(ERASED * len(down)) - 1 :], 1e-9))
+    erases = crossing <= ERASE_PATIENCE * device.pulses_down
+    return device.one_pulse_reset or bool(erases and upper <= SPEEDING * lower)
+
+
+def tune(experiment: PulseExperiment, shape: PulseShape, cells: Cells, inputs: Array) -> Tuning:
     """``inputs`` are encoded training samples."""
+    device, scheme = cells.device, scheme_of(experiment, cells.device)
     network, training, depth = experiment.network, experiment.training, len(shape.layers)
     for key in "gains", "initial_shares":
         if (given := getattr(network, key)) is not None and len(given) != depth:
             raise SynloomError(f"network.{key} has {len(given)} values: give {depth}, one a layer")
-    gated = training.rule == "gated"
-    refresh = training.scheme == "refresh" or (
-        training.scheme == "auto" and (gated or device.potentiation_only)
-    )
-    if device.potentiation_only and not refresh:
-        raise SynloomError(
-            f"{device.name} has no depression data, which push-pull needs: "
-            'set training.scheme to "refresh"'
-        )
+    gated, refresh = training.rule == "gated", scheme == f.REFRESH
     step = _mean_step(device, 0) + (0 if refresh else _mean_step(device, 1))
     if not step > 0:
         raise SynloomError(
@@ -148,8 +169,10 @@ def tune(
     # A middle layer starts by passing its input's size on: half its lines are driven.
     gains[1:-1] = [math.sqrt(6 / units) / MIDDLE_INITIAL_SHARE for units in shape.sizes[1:-2]]
     gains = network.gains or gains
+    # The largest weight is this many bits short of the codes, which the shifts make up for.
+    short = cells.headroom_bits + (scheme == f.REFERENCE)
     shifts = [
-        min(max(UNIT_GAIN_SHIFT - round(math.log2(g)), 0), 2**f.SHIFT_BITS - 1) for g in gains
+        min(max(UNIT_GAIN_SHIFT - round(math.log2(g)), short), 2**f.SHIFT_BITS - 1) for g in gains
     ]
     shares = network.initial_shares or shares
 
@@ -159,11 +182,14 @@ def tune(
     for k in reversed(range(depth)):
         leverage *= 2.0 ** (UNIT_GAIN_SHIFT - shifts[k])
         pulses.insert(0, training.learning_rate * moves[k] / (leverage * powers[k] * step))
-        leverage *= shape.sizes[k] / 2 * max(shares[k], 0.3) ** 2 / 3
+        leverage *= shape.sizes[k] / 2 * max(shares[k], 0.3) ** 2 / 3 / 2**short
     fragile = depth > 2 or (depth == 2 and shape.sizes[1] < ENOUGH_UNITS)
     revive = fragile if training.revive is None else training.revive
     margin = training.margin or recipe.margin
-    return Tuning(experiment, device, refresh, revive, margin, shifts, list(shares), powers, pulses)
+    shifts = [shift - short for shift in shifts]
+    return Tuning(
+        experiment, device, scheme, refresh, revive, margin, shifts, list(shares), powers, pulses
+    )
 
 
 def _gated_recipe(device: PulseDevice) -> Recipe:

@@ -7,19 +7,31 @@ from synloom.host.api import load_job
 from synloom.host.engines.pulse.vectors import loading
 from synloom.rtl.pulse.crossbar import Crossbar, conductance_region
 from synloom.rtl.pulse.draws import KeyedDraws
-from synloom.rtl.pulse.lists import Lists
+from synloom.rtl.pulse.lists import Lists, line_port
 from synloom.sim_models.pulse.formats import CODE_BITS, TOP
 from synloom.sim_models.pulse.shape import PulseShape
 from synloom.sim_models.randomness import draw
 from synloom.testbench.bench import Bench
 
+EVERYTHING = {
+    "network.hidden": [5],
+    "device.g_max_variation_share": 0.1,
+    "device.apparent_write_noise_share": 0.01,
+    "readout.adc_bits": 6,
+}
+
 
 @pytest.mark.parametrize(
-    ("preset", "block"),
-    [("digits-pulse", "table-device"), ("digits-pulse", "converter"), ("stdp", "spike-timer")],
+    ("preset", "block", "keys"),
+    [
+        *(("digits-pulse", b, k) for b in ("table-device", "converter") for k in ({}, EVERYTHING)),
+        ("digits-pulse", "tile", EVERYTHING),
+        ("digits-pulse", "tile", {"network.hidden": [], "device.source": "ideal"}),
+        ("stdp", "spike-timer", {}),
+    ],
 )
-def test_block_gives_the_golden_vectors(preset, block):
-    job = load_job(preset, device="ag-a-si")
+def test_block_gives_the_golden_vectors(preset, block, keys):
+    job = load_job(preset, None, {"device.source": "ag-a-si"} | keys)
     design = job.design()
     with Bench(design.blocks()[block]()) as bench:
         assert bench.play(job.block_vectors(design, block)) >= 100
@@ -60,10 +72,16 @@ def test_draws_follow_the_slot_key():
 
 
 def test_lists_keep_their_entries_apart_and_in_order():
-    lists = Lists.of_lines(PulseShape((3, 3, 2)))
+    port = line_port(PulseShape((3, 3, 2)))
+    lists = Lists(port, 2)
     entries = [(n % 3, {"row": n // 3, "level": 10 + n}) for n in range(12)]
+    user = lists.users[1]
     with Bench(lists) as bench:
-        bench.exchange({"append": [{"number": k, "entry": e} for k, e in entries]}, linger=3)
         for number, entry in entries:
-            bench.exchange(hold={"address": lists.starts[number] + entry["row"]}, linger=2)
-            assert bench.peek("entry") == lists.entry.shape().const(entry).as_bits()
+            added = user.append.payload.shape().const({"number": number, "entry": entry}).as_bits()
+            hold = {"users__1__append__payload": added, "users__1__append__valid": 1}
+            bench.exchange(hold=hold, linger=1)
+        bench.exchange(hold={"users__1__append__payload": 0, "users__1__append__valid": 0})
+        for number, entry in entries:
+            bench.exchange(hold={"users__0__address": port.starts[number] + entry["row"]}, linger=3)
+            assert bench.peek("users__1__entry") == user.entry.shape().const(entry).as_bits()

@@ -15,8 +15,19 @@ from synloom.testbench.twin import DifferenceError
 
 DESIGNS = {
     "one input, serial": (PulseShape((1, 3, 2)), PulseBuild(1, False)),
-    "deep, ragged groups": (PulseShape((7, 8, 4, 5)), PulseBuild(3, True)),
-    "planes, no bias": (PulseShape((9, 12), False, 3), PulseBuild(11, True)),
+    "deep, ragged groups": (
+        PulseShape((7, 8, 4, 5), fixed_noise=True, trace=True),
+        PulseBuild(3, True),
+    ),
+    "physical, tiled": (
+        PulseShape((7, 8, 4, 5), physical=True, ends=True, tile_rows=3, wires=True),
+        PulseBuild(3, True),
+    ),
+    "physical, serial": (
+        PulseShape((9, 3, 2), False, physical=True, ends=True, tile_rows=2, trace=True),
+        PulseBuild(1, False),
+    ),
+    "planes, no bias": (PulseShape((9, 12), False, 3, physical=True), PulseBuild(11, True)),
 }
 
 

@@ -101,9 +101,9 @@ def test_refresh_keeps_the_weight_and_frees_the_range():
     assert np.abs(codes[:, 1:] - [7500, 5032]).max() <= 1
 
 
-def test_read_noise_and_adc_act_on_the_column():
+def test_fixed_read_noise_and_adc_act_on_the_column():
     keys = {"network.hidden": [], "network.gains": [1], "device.read_noise_share": 0.05}
-    job, session, x = started(keys)
+    job, session, x = started(keys | {"readout.noise": "fixed"})
     scores = job.classify(session, x.repeat(300, axis=0))["scores"] / 4096
     power = np.square(x / 256).sum(axis=1).mean() + 1
     assert scores.std() == pytest.approx(0.05 * np.sqrt(2 * power), rel=0.02)

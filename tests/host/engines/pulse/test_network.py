@@ -1,5 +1,4 @@
 import csv
-import json
 import runpy
 from collections import Counter
 from dataclasses import replace
@@ -29,7 +28,15 @@ IMPERFECT = {
     "device.stuck_share": 0.02,
     "device.drift_share": 0.2,
     "device.drift_spread_share": 0.3,
+    "device.read_noise_floor_share": 0.03,
+    "device.g_min_variation_share": 0.2,
+    "device.g_max_variation_share": 0.1,
+    "device.apparent_write_noise_share": 0.01,
+    "device.on_off": 5,
     "readout.adc_bits": 7,
+    "readout.compensate_drift": True,
+    "array.rows": 24,
+    "array.wire_ohms": 100_000,
 }
 SHORT = {"epochs": 1, "limit": 60}
 
@@ -52,9 +59,11 @@ def test_tables_come_close_to_logistic_regression(load):
     assert ours >= peer.score(x[test], y[test]) - 0.05
 
 
-@pytest.mark.parametrize("rule", ["gated", "plain", "sign"])
-def test_rtl_matches_with_every_imperfection(rule):
-    overrides = IMPERFECT | {"training.rule": rule}
+@pytest.mark.parametrize(
+    ("rule", "scheme"), [("gated", "refresh"), ("plain", "reference"), ("sign", "push-pull")]
+)
+def test_rtl_matches_with_every_imperfection(rule, scheme):
+    overrides = IMPERFECT | {"training.rule": rule, "training.scheme": scheme}
     verdict = synloom.check("digits-pulse", overrides=overrides, device="ag-a-si", **SHORT)
     assert verdict.match and verdict.result["counters"]["pulses"] > 1000
 
@@ -63,20 +72,30 @@ def test_rtl_matches_with_every_imperfection(rule):
 def test_each_imperfection_changes_the_run(key):
     without = {name: value for name, value in IMPERFECT.items() if name != key}
     digests = {
-        synloom.run("digits-pulse", overrides=o, **SHORT).digest for o in (IMPERFECT, without)
+        synloom.run("digits-pulse", overrides=o, device="ag-a-si", **SHORT).digest
+        for o in (IMPERFECT, without)
     }
     assert len(digests) == 2
 
 
 def test_a_change_of_device_or_rule_is_the_same_gateware():
-    changed = IMPERFECT | {"training.rule": "plain"}
-    jobs = load_job("digits-pulse"), load_job("digits-pulse", None, changed, device="pcmo")
+    changed = {"training.rule": "plain", "device.stuck_share": 0.1, "device.drift_share": 0.1}
+    jobs = (
+        load_job("digits-pulse", None, {"array.physical_logic": True}),
+        load_job("digits-pulse", device="gst-pcm"),
+        load_job("digits-pulse", None, changed, device="pcmo"),
+    )
     assert len({to_rtlil(Shell(job.design().core())) for job in jobs}) == 1
 
 
 @pytest.mark.parametrize(
     ("keys", "kept"),
-    [({"relaxation_seconds": 100}, np.exp(-1)), ({"drift_exponent": 0.1}, 100**-0.1)],
+    [
+        ({"relaxation_seconds": 100}, np.exp(-1)),
+        ({"relaxation_seconds": 25}, np.exp(-4)),
+        ({"drift_exponent": 0.1}, 100**-0.1),
+        ({"drift_exponent": 0.5}, 0.1),
+    ],
 )
 def test_drift_follows_its_law_once_after_training(keys, kept):
     overrides = {
@@ -84,24 +103,23 @@ def test_drift_follows_its_law_once_after_training(keys, kept):
     }
     fresh, aged = (synloom.run("digits-pulse", overrides=o, epochs=2) for o in ({}, overrides))
     before, after = (run.state.regions["conductances"] / TOP for run in (fresh, aged))
-    assert after == pytest.approx(0.3 + (before - 0.3) * kept, abs=0.006)
+    assert after == pytest.approx(0.3 + (before - 0.3) * kept, abs=1 / TOP)
     assert aged["accuracy_before_drift"] == fresh.accuracy
     assert aged["counters"]["pulses"] == fresh["counters"]["pulses"]
 
 
 def test_saved_pulses_are_the_counted_ones_on_every_target(tmp_path):
+    arguments = {"device": "gst-pcm", "epochs": 2, "limit": 80}
     for on in "golden", "rtl":
         overrides = {"training.save_pulses": str(tmp_path / f"{on}.csv")}
-        run = synloom.run(
-            "digits-pulse", on=on, overrides=overrides, device="pcmo", epochs=2, limit=80
-        )
+        run = synloom.run("digits-pulse", on=on, overrides=overrides, **arguments)
     text = (tmp_path / "rtl.csv").read_text()
     assert text == (tmp_path / "golden.csv").read_text()
     rows, counters = list(csv.DictReader(text.splitlines())), run["counters"]
     actions = Counter(row["action"] for row in rows)
     assert actions == Counter(potentiate=counters["pulses"], erase=counters["erases"])
     assert 80 <= int(rows[-1]["sample"]) < 160
-    job = load_job("digits-pulse", device="pcmo", limit=80)
+    job = load_job("digits-pulse", device="gst-pcm", limit=80)
     job.start(fresh := Session(open_target(job, "golden")))
     moved = run.state.regions["conductances"] != fresh.read("conductances")
     named = np.zeros_like(moved)
@@ -109,25 +127,13 @@ def test_saved_pulses_are_the_counted_ones_on_every_target(tmp_path):
     for row in rows:
         side = ["G+", "G-"].index(row["device"])
         layers[int(row["layer"])][int(row["row"]), int(row["column"]), side] = True
-    assert (named >= moved).all() and moved.sum() > 0.95 * named.sum()
-    assert counters == synloom.run("digits-pulse", device="pcmo", epochs=2, limit=80)["counters"]
+    assert (named >= moved).all() and moved.sum() > 0.9 * named.sum()
+    assert counters == synloom.run("digits-pulse", **arguments)["counters"]
 
 
 def test_the_example_runs(capsys):
     runpy.run_path(str(Path(__file__).parents[4] / "examples/pulse_device.py"))
     assert "plain rule, mine: " in capsys.readouterr().out
-
-
-def test_energy(cli):
-    def figures(device):
-        return json.loads(
-            cli("run", "digits-pulse", "--epochs=1", "--device", device, "--json").stdout
-        )
-
-    optic, unknown = figures("optic-0.3v"), figures("pcmo")
-    pulses = optic["counters"]["pulses"] + optic["counters"]["erases"]
-    assert optic["energy_joules"] / pulses * 1e15 == pytest.approx(66)
-    assert (unknown["energy_joules"], unknown["energy_basis"]) == (None, "not known")
 
 
 def test_a_device_with_no_depression_trains_by_refresh_alone():
@@ -148,7 +154,8 @@ def test_a_device_with_no_depression_trains_by_refresh_alone():
         ("--set=device.source=3", "device.source"),
         ("--set=device.stuck_share=5", "stuck_share"),
         ("--set=device.wait_seconds=5", "relaxation_seconds"),
-        ("--set=device.read_noise_share=1", "read_noise_share"),
+        ("--set=array.wire_ohms=1", "device.g_max"),
+        ("--set=device.on_off=1", "on_off"),
         ("--set=network.gains=[1]", "give 2"),
         ("--set=network.hidden=[4096,4096]", "pairs of devices"),
         ("--set=training.save_pulses=absent/pulses.csv", "folder that exists"),

@@ -1,0 +1,142 @@
+"""Golden model of the rules: errors, their way back, and which devices to pulse."""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+
+from ..fixed import Array
+from ..randomness import draw
+from . import formats as f
+from .readout import level_of
+from .settings import Layer, Settings, kernel
+from .tile import Devices, operate, read_row, renew
+
+
+@register_jitable
+def output_errors(scores: Array, label: Any, s: Settings, columns: Array, errors: Array) -> int:
+    """List the outputs that have an error, with that error, and count them."""
+    if s.rule == f.GATED:
+        rival = int(label == 0)
+        for column in range(len(scores)):
+            if column != label and scores[column] > scores[rival]:
+                rival = column
+        columns[0], errors[0], columns[1], errors[1] = label, f.FULL, rival, -f.FULL
+        return 2 if scores[label] - scores[rival] < s.margin else 0
+    count = 0
+    for column in range(len(scores)):
+        target = 1 if column == label else -1
+        size = level_of(s.margin - target * scores[column])
+        if s.rule == f.SIGN and size:
+            size = f.FULL
+        columns[count], errors[count] = column, target * size
+        count += size != 0
+    return count
+
+
+@kernel()
+def back_propagate(
+    layer: Layer,
+    levels: Array,
+    columns: Array,
+    errors: Array,
+    key: int,
+    s: Settings,
+    devices: Devices,
+    units: Array,
+    unit_errors: Array,
+) -> tuple[int, int]:
+    """List the hidden units below that have an error; count them, and the pairs read.
+
+    A saturated unit may only fall, and a silent one only rise.
+    """
+    count = reads = 0
+    for row in range(layer.inputs if len(columns) else 0):
+        level = levels[row]
+        if level or s.revive:
+            total = read_row(layer, row, columns, errors, key, s, devices)
+            total += 1 << (f.CODE_BITS - 1)
+            error = min(max(total >> f.CODE_BITS, -f.FULL * (level > 0)), f.FULL * (level < f.FULL))
+            error >>= f.REVIVE_SHIFT * (level == 0)
+            units[count], unit_errors[count] = row, error
+            count, reads = count + (error != 0), reads + len(columns)
+    return count, reads
+
+
+@register_jitable
+def fires(size: int, rate: int, chance: int, rule: int) -> bool:
+    return (chance >> (32 - f.CHANCE_BITS) < size * rate) | (rule == f.SIGN)
+
+
+@kernel(forceinline=True)
+def erase(place: int, address: int, key: int, s: Settings, devices: Devices) -> Any:
+    """One reset pulse, or depression until the device reads as erased; gives the last reading."""
+    action, number = np.int64(f.DEPRESS if s.slow_erase else f.ERASE), 0
+    while True:
+        salt = f.FOR_READ | number << f.REFILL_SHIFT
+        found = operate(place, address, action, salt, key, s, devices)[0]
+        if not s.slow_erase or found < s.erased_below or number == s.erase_cap:
+            return found
+        number += 1
+
+
+@kernel()
+def refresh(place: int, address: int, weight: int, key: int, s: Settings, devices: Devices) -> None:
+    """Erase both devices, and pulse the one at ``address`` back to ``weight`` above the other."""
+    found = 0
+    for device in address ^ 1, address:
+        found = erase(place, device, key, s, devices)
+    other, number = np.int64(devices.cells[place, ~address & 1]), 0
+    while found - other < weight - s.slack and number < s.refill_cap:
+        number += 1
+        salt, up = number << f.REFILL_SHIFT, np.int64(f.POTENTIATE)
+        found = operate(place, address, up, salt, key, s, devices)[0]
+
+
+@kernel(forceinline=True)
+def update(place: int, address: int, key: int, s: Settings, devices: Devices) -> None:
+    """Move a weight one step towards the device at ``address``."""
+    up, down, salt = np.int64(f.POTENTIATE), np.int64(f.DEPRESS), np.int64(0)
+    if s.scheme == f.REFERENCE:
+        operate(place, address & ~1, down if address & 1 else up, salt, key, s, devices)
+        return
+    own, working = operate(place, address, up, salt, key, s, devices)
+    other = np.int64(devices.cells[place, ~address & 1])
+    if s.scheme == f.PUSH_PULL:
+        operate(place, address ^ 1, down, salt, key, s, devices)
+    elif working and own > s.crowded_above and s.partner_above < other <= own:
+        refresh(place, address, own - other, key, s, devices)
+
+
+@kernel()
+def pulse_slot(
+    layer: Layer,
+    rows: Array,
+    levels: Array,
+    columns: Array,
+    errors: Array,
+    key: int,
+    s: Settings,
+    devices: Devices,
+    fired: Array,
+) -> None:
+    """Fire columns and lines at random, and update every pair where two meet."""
+    first, shift, planes = layer.address, layer.row_shift, layer.planes
+    ends, lines, end_count, line_count = fired[0], fired[1], np.uint64(0), np.uint64(0)
+    for c in range(len(columns)):
+        chance = draw(key, f.FOR_COLUMN | first | columns[c] << 1)
+        ends[end_count] = columns[c] << 1 | (errors[c] < 0)
+        end_count += np.uint64(fires(abs(errors[c]), layer.column_rate, chance, s.rule))
+    for r in range(len(rows) if end_count else 0):
+        chance = draw(key, f.FOR_LINE | first | np.int64(rows[r]) << shift)
+        lines[line_count] = rows[r]
+        line_count += np.uint64(fires(levels[rows[r]], layer.line_rate, chance, s.rule))
+    for r in range(line_count):
+        for c in range(end_count):
+            row, column = lines[r], ends[c] >> 1
+            if planes == 1 or row * planes // layer.rows == column * planes // layer.columns:
+                place = np.uint64(layer.first_pair + row * layer.columns + column)
+                update(place, first | row << shift | ends[c], key, s, devices)
+                renew(
+                    place, np.uint64(layer.first_weight + row * layer.stride + column), s, devices
+                )
