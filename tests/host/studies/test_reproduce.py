@@ -80,6 +80,8 @@ def test_every_published_result_and_plot_runs(paper, tmp_path, monkeypatch):
     monkeypatch.setattr(module, "QUICK_SEEDS", 1)
     found = reproduce(paper, out=tmp_path, quick=True, workers=1)
     assert found.complete and len(drawn) >= 2
-    assert all(row["reproduced"] and row["reading"] for row in found.rows if row["criterion"])
-    if paper == "wen2014":
-        assert [row["reproduced"] for row in found.rows[:3]] == ["yes"] * 3
+    verdicts = [row["reproduced"] for row in found.rows if row["criterion"]]
+    assert set(verdicts) <= {"yes", "no", "no: lower", "no: higher"}
+    # These hold even in a quick run of one seed.
+    held = {"kim2019": [2], "ueda2014": range(6, 10), "wen2014": range(3), "seo2018": range(2, 6)}
+    assert {verdicts[row] for row in held[paper]} == {"yes"}
