@@ -5,11 +5,12 @@ from contextlib import closing
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ..driver.machine import Machine, Progress, no_progress
 from ..sim_models.errors import SynloomError
 from .data.dataset import Dataset
+from .data.section import DataSection
 from .engines.loading import Source, load_job, rebuilt_job
 from .engines.register import task_of
 from .runs.classifier import Classifying
@@ -93,12 +94,16 @@ def predict(
     baud: int | None = None,
     vcd: Path | None = None,
     overwrite: bool = False,
+    sheet: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    checks: bool = True,
     progress: Progress = no_progress,
 ) -> Prediction:
     """Label ``data`` with the run saved in the folder ``run``.
 
     ``data`` is an array of samples, or a table, a picture, a folder of pictures, an IDX, .npy or
-    .npz file, or a data set's name. It is in the units of the training data.
+    .npz file, or a data set's name. It is in the units of the training data, and with ``checks``
+    is refused if it does not look so.
     """
     saved = load_run(run)
     point, job = saved.finished_point(), rebuilt_job(Path(run), saved)
@@ -107,7 +112,8 @@ def predict(
         raise SynloomError(f"{run} holds no classifier: train one on labelled data")
     check_outputs([vcd], overwrite, prediction_inputs(run, data, board))
     opener = partial(open_target, job, on, board=board, vcd=vcd, baud=baud)
-    return label_samples(job, trained, point, data, opener, progress)
+    section = DataSection(sheet=sheet, decimal=decimal, checks=checks)
+    return label_samples(job, trained, point, data, section, opener, progress)
 
 
 def _open(

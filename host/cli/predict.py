@@ -14,6 +14,15 @@ from .options import json_option, overwrite_option, target_options
 @click.argument("run")
 @click.argument("data")
 @target_options("golden")
+@click.option("--sheet", help="A workbook's sheet, by name or number.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="A table's decimal mark.")
+@click.option(
+    "--no-checks",
+    "checks",
+    flag_value=False,
+    default=True,
+    help="Label even samples unlike the training ones.",
+)
 @click.option("--scores", is_flag=True, help="Add a column for each class's score.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write the CSV here.")
 @overwrite_option

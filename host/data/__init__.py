@@ -1,5 +1,6 @@
 """Data sets: built in, by name, and users' own."""
 
+import logging
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
@@ -8,7 +9,9 @@ from typing import Any
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
 from .arrays import IDX_NAME, idx_files, read_idx, read_idx_set, read_numpy
-from .dataset import Dataset
+from .assembly import cut, from_arrays
+from .dataset import Categories, Dataset
+from .kept import is_kept, read_dataset
 from .named import BUILT_IN, locate
 from .pictures import SUFFIXES, picture_files, read_folder, read_pictures
 from .section import DataSection
@@ -17,25 +20,29 @@ from .table import read_labelled, read_rows
 
 def load_dataset(section: DataSection, data: Any = None) -> Dataset:
     """The data that ``section`` names, or ``data``: a ``Dataset``, or two or four arrays."""
-    dataset = _read(section) if data is None else _assemble(data, section, "the data")
-    if section.validate_on:
-        dataset = dataset.validating(section.validate_on)
-    return dataset.limited(section.limit)
+    return cut(_read(section) if data is None else _assemble(data, section, "the data"), section)
 
 
 def read_samples(
-    name: str, columns: tuple[str | int, ...] = (), picture: tuple[int, int] | None = None
+    name: str,
+    columns: tuple[str | int, ...] = (),
+    picture: tuple[int, int] | None = None,
+    categories: Categories = (),
+    section: DataSection = DataSection(),  # noqa: B008, as it is frozen
 ) -> tuple[Array, list[str] | None]:
     """New samples, as raw rows for ``Dataset.scaling``, and a name for each where they have one.
 
-    Of a set with a test part, that part. ``columns`` and ``picture`` are the training set's.
+    Of a set with a test part, that part. ``columns``, ``picture`` and ``categories`` are the
+    training set's, and ``section`` has this file's sheet and decimal mark.
     """
     if arrays := _arrays(name, labelled=False):
         return arrays[-2 if len(arrays) > 1 else 0], None
     path = locate(name)
     if not path.is_dir() and path.suffix.lower() not in SUFFIXES:
-        # The training file's sheet and decimal mark say nothing about this one's.
-        return read_rows(path, columns, DataSection())
+        rows, lines, notes = read_rows(path, columns, categories, section)
+        for note in notes:
+            logging.getLogger("synloom").info("%s", note)
+        return rows, lines
     files = picture_files(path) if path.is_dir() else [path]
     if picture is None:
         raise SynloomError(f"{path}: this network was not trained on pictures: give a table")
@@ -56,6 +63,8 @@ def data_files(source: object) -> Iterator[Path]:
 
 
 def _read(section: DataSection) -> Dataset:
+    if section.source not in BUILT_IN and is_kept(path := locate(section.source)):
+        return read_dataset(path)
     if arrays := _arrays(section.source, labelled=True):
         return _assemble(arrays, section, section.source)
     path = locate(section.source)
@@ -76,8 +85,6 @@ def _assemble(data: Any, section: DataSection, name: str) -> Dataset:
     match data:
         case Dataset():
             return data
-        case (x, y):
-            return Dataset.split(x, y, section.test_share, section.split_seed, name)
-        case (x, y, test_x, test_y):
-            return Dataset.from_arrays(x, y, test_x, test_y, name)
+        case (_, _) | (_, _, _, _):
+            return from_arrays(tuple(data), name, section)
     raise SynloomError(f"{name}: give data as (x, y) or as (x_train, y_train, x_test, y_test)")

@@ -1,6 +1,7 @@
 """Data sets in IDX, .npy and .npz files."""
 
 import gzip
+import logging
 import math
 import re
 import struct
@@ -86,6 +87,10 @@ def read_numpy(path: Path, labelled: bool = True) -> list[Array]:
             alone = [(keys[-2],) for keys in NPZ_KEYS] + ([tuple(names)] if len(names) == 1 else [])
             for keys in NPZ_KEYS if labelled else (*NPZ_KEYS, *alone):
                 if set(keys) <= set(names):
+                    if labelled and (others := sorted(set(names) - set(keys))):
+                        logging.getLogger("synloom").info(
+                            "%s: left out %s.", path, ", ".join(others[:20])
+                        )
                     return [arrays[names[key]] for key in keys]
     except SynloomError:
         raise

@@ -13,6 +13,10 @@ from ...sim_models.randomness import draws
 
 MAX_CLASSES = 256
 MAX_VALUES = 1 << 30
+NO_VALUE = (-99, -999, -9999, -99999, 999, 9999, 99999)
+"""Numbers that instruments and people put for a missing value."""
+
+Categories = tuple[tuple[str, ...], ...]
 
 
 @compiled()
@@ -25,7 +29,10 @@ def _scale(rows: Array, low: Array, gain: Array, scaled: Array) -> None:
 
 @dataclass(frozen=True)
 class Scaling:
-    """Maps each column's ``low`` … ``high`` onto 0 … 255, rounding and saturating."""
+    """Maps each column's ``low`` … ``high`` onto 0 … 255, rounding and saturating.
+
+    Where the background is light, ``low`` is above ``high``.
+    """
 
     low: Array
     high: Array
@@ -33,23 +40,13 @@ class Scaling:
     def __call__(self, rows: Array) -> Array:
         if rows.dtype == np.uint8 and not self.low.any() and (self.high == 255).all():
             return np.ascontiguousarray(rows)
-        gain = 255 / np.where(self.high > self.low, self.high - self.low, np.inf)
+        gain = 255 / np.where(self.high != self.low, self.high - self.low, np.inf)
         scaled = np.empty(rows.shape, np.uint8)
         kind = np.uint8 if rows.dtype == np.uint8 else np.float64
-        for start in range(0, len(rows), 256):
-            part = slice(start, start + 256)
+        for start in range(0, len(rows), step := max(256, (1 << 16) // rows.shape[1])):
+            part = slice(start, start + step)
             _scale(np.array(rows[part], kind, order="C"), self.low, gain, scaled[part])
         return scaled
-
-    @classmethod
-    def fit(cls, rows: Array, pictures: bool) -> Self:
-        """Pictures share one range, for bytes the byte's own; a table's columns each have one."""
-        if not pictures:
-            return cls(rows.min(axis=0).astype(float), rows.max(axis=0).astype(float))
-        low, high = float(rows.min()), float(rows.max())
-        if rows.dtype == np.uint8 and high >= 128:
-            low, high = 0, 255
-        return cls(np.full(rows.shape[1], float(low)), np.full(rows.shape[1], float(high)))
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ class Dataset:
 
     ``picture`` is the (height, width) of a row that is one. ``scaling`` took the raw features
     to bytes, and does the same for new ones. ``columns`` are a table's features, by name or
-    else by number.
+    else by number; if any hold text, ``categories`` has each one's, or none for numbers.
     """
 
     train_x: Array
@@ -70,6 +67,7 @@ class Dataset:
     picture: tuple[int, int] | None = None
     notes: tuple[str, ...] = ()
     columns: tuple[str | int, ...] = ()
+    categories: Categories = ()
 
     @property
     def features(self) -> int:
@@ -96,63 +94,27 @@ class Dataset:
             self, train_x=x[:-count], train_y=y[:-count], test_x=x[-count:], test_y=y[-count:]
         )
 
-    @classmethod
-    def from_arrays(
-        cls,
-        train_x: ArrayLike,
-        train_y: ArrayLike,
-        test_x: ArrayLike,
-        test_y: ArrayLike,
-        name: str = "the data",
-    ) -> Self:
-        """Samples are rows, or pictures of (height, width); labels are numbers or text."""
-        (x, y), (tx, ty) = checked(train_x, train_y, name), checked(test_x, test_y, name)
-        if x.shape[1:] != tx.shape[1:]:
-            raise SynloomError(
-                f"{name}: training samples are {x.shape[1:]} but test samples {tx.shape[1:]}: "
-                "give both the same size"
-            )
-        classes, labels = np.unique(np.concatenate([y, ty]), return_inverse=True)
-        if not 2 <= len(classes) <= MAX_CLASSES:
-            raise SynloomError(
-                f"{name} has {len(classes)} different labels: a classifier needs 2 to {MAX_CLASSES}"
-            )
-        picture = (x.shape[1], x.shape[2]) if x.ndim == 3 else None
-        rows, labels = x.reshape(len(x), -1), labels.astype(np.uint8)
-        scaling = Scaling.fit(rows, pictures=x.ndim > 2)
-        return cls(
-            scaling(rows),
-            labels[: len(y)],
-            scaling(tx.reshape(len(tx), -1)),
-            labels[len(y) :],
-            tuple(map(str, classes)),
-            scaling,
-            picture,
-        )
-
-    @classmethod
-    def split(
-        cls, x: ArrayLike, y: ArrayLike, test_share: float, seed: int, name: str = "the data"
-    ) -> Self:
-        """Shuffle, and hold out ``test_share`` of each label."""
-        x, y = checked(x, y, name)
-        train, test = stratified(y, test_share, seed)
-        if not len(test):
-            raise SynloomError(
-                f"{name} has too few samples of each label to hold any out: add more"
-            )
-        return cls.from_arrays(x[train], y[train], x[test], y[test], name)
-
 
 def stratified(labels: Array, test_share: float, seed: int) -> tuple[Array, Array]:
     """Shuffled training and test indices; every label keeps a training sample."""
     order = np.argsort(draws(seed, "split", len(labels)))
-    _, kind, counts = np.unique(labels[order], return_inverse=True, return_counts=True)
-    rank = np.empty(len(labels), np.int64)
-    rank[np.argsort(kind, kind="stable")] = np.arange(len(labels))
-    rank -= (np.cumsum(counts) - counts)[kind]
-    held = rank < np.minimum(np.floor(counts * test_share + 0.5), counts - 1)[kind]
+    shuffled, held = labels[order], np.zeros(len(labels), bool)
+    by_label = np.argsort(shuffled, kind="stable")
+    for places in np.split(by_label, np.cumsum(np.unique(labels, return_counts=True)[1])[:-1]):
+        held[places[: min(int(len(places) * test_share + 0.5), len(places) - 1)]] = True
     return order[~held], order[held]
+
+
+def some_places(total: int, count: int) -> Array:
+    """Up to ``count`` indices from all over, in order, with no stride that labels could share."""
+    if total <= count:
+        return np.arange(total)
+    return (np.arange(count) * total + draws(0, "some", count) % total).astype(np.int64) // count
+
+
+def some_rows(rows: Array) -> Array:
+    """Enough rows to judge all by."""
+    return np.asarray(rows[some_places(len(rows), min(4000, max(50, (1 << 19) // rows.shape[1])))])
 
 
 def checked(samples: ArrayLike, labels: ArrayLike, name: str) -> tuple[Array, Array]:
@@ -162,7 +124,9 @@ def checked(samples: ArrayLike, labels: ArrayLike, name: str) -> tuple[Array, Ar
     except (ValueError, TypeError):
         raise SynloomError(f"{name}: give samples that are numbers, all of one size") from None
     y = y[:, 0] if y.shape[1:] == (1,) else y
-    y = y.astype(str) if y.dtype.kind == "O" else y
+    if y.dtype.kind == "O":
+        y = np.where(np.frompyfunc(lambda label: label is None, 1, 1)(y), "", y).astype(str)
+    y = np.strings.decode(y, errors="replace") if y.dtype.kind == "S" else y
     x = x[..., 0] if x.ndim == 4 and x.shape[3] == 1 else x
     if x.ndim < 2 or y.shape != x.shape[:1] or not x.size:
         raise SynloomError(

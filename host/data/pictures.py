@@ -3,17 +3,16 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
-from ...sim_models.randomness import draws
+from .assembly import Samples, side_named
 from .cells import tidy
-from .dataset import MAX_VALUES, Dataset, stratified
+from .dataset import MAX_VALUES, Dataset
 from .section import DataSection
 
 SUFFIXES = (
@@ -32,16 +31,19 @@ SUFFIXES = (
 LABEL_RULES = (r"[^\W\d_]+\d+", r".+(?=[_ .-]\(?\d+\)?$)", r"[^_ .-]+", r"[^\W\d_]+|\d+")
 """Ways in which a file's name may begin with its label: subject01, tabby_cat, cat, 7."""
 
+Parts = tuple[str, ...]
+
 
 def picture_files(folder: Path) -> list[Path]:
     """The pictures in a folder and below it, without hidden files."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
-        and path.is_file()
-    )
+    return sorted(path for path in _files(folder) if path.suffix.lower() in SUFFIXES)
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        hidden = any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
+        if not hidden and path.is_file():
+            yield path
 
 
 def read_pictures(files: Sequence[Path], size: tuple[int, int]) -> Array:
@@ -78,46 +80,50 @@ def read_folder(folder: Path, section: DataSection) -> Dataset:
     if not files:
         raise SynloomError(f"{folder} holds no pictures or IDX files: name a data file itself")
     size = (section.size, section.size) if isinstance(section.size, int) else section.size
-    parts = [file.relative_to(folder).parts for file in files]
-    presplit = {part[0].lower() for part in parts} == {"train", "test"}
-    labels, how = _labels(folder, [part[presplit:] for part in parts])
-    pictures = read_pictures(files, size)
-    _, first, kind = np.unique(pictures, axis=0, return_index=True, return_inverse=True)
-    notes = [
+    sides, parts = _sides(folder, [file.relative_to(folder).parts for file in files])
+    labels, how = _labels(folder, parts)
+    samples = Samples.of(read_pictures(files, size), labels, str(folder), section)
+    samples.place, samples.feature = lambda i: str(files[i]), lambda i: f"pixel {i + 1}"
+    samples.notes.append(
         f"{folder}: {len(files)} pictures, read as grey at {size[0]}×{size[1]}, with "
         f"{len(set(labels))} labels from {how}, such as {labels[0]}."
-    ]
-    if presplit:
-        order = np.argsort(draws(section.split_seed, "split", len(files)))
-        tested = np.array([part[0].lower() == "test" for part in parts])[order]
-        train, test = order[~tested], order[tested]
-        if repeats := int(np.isin(kind[test], kind[train]).sum()):
-            notes.append(f"{folder}: {repeats} test pictures are also training pictures.")
-    else:
-        originals = np.sort(first)
-        train, test = (
-            _with_copies(originals[side], first[kind])
-            for side in stratified(labels[originals], section.test_share, section.split_seed)
-        )
-        if repeats := len(files) - len(first):
-            notes.append(f"{folder}: {repeats} pictures repeat others, and stay on their side.")
-    if not len(test):
-        raise SynloomError(f"{folder} has too few pictures of each label to hold any out: add more")
-    data = Dataset.from_arrays(
-        pictures[train], labels[train], pictures[test], labels[test], str(folder)
     )
-    return replace(data, notes=tuple(notes))
+    if others := sorted(set(_files(folder)) - set(files)):
+        more = f" and {len(others) - 1:,} more files" if len(others) > 1 else ""
+        samples.notes.append(f"{folder}: left out {others[0].name}{more}, of other formats.")
+    if sides:
+        return samples.sided(np.array(sides), section)
+    return samples.split(section, together=True)
 
 
-def _with_copies(chosen: Array, original: Array) -> Array:
-    """The ``chosen`` pictures in their order, each followed by its copies."""
-    rank = np.full(len(original), -1)
-    rank[chosen] = np.arange(len(chosen))
-    order = np.argsort(rank[original], kind="stable")
-    return order[rank[original][order] >= 0]
+def _sides(folder: Path, paths: list[Parts]) -> tuple[list[str], list[Parts]]:
+    """Each path's side of a split, if they are split, and the paths without that."""
+    sides, parts = map(list, zip(*map(_side, paths), strict=True))
+    found = set(sides)
+    # Beside cars and planes, a train is a label, unless it has folders of its own.
+    nested = any(side and len(rest) > 1 for side, rest in zip(sides, parts, strict=True))
+    if len(found) == 1 or ("" in found and len(found) == 2 and not nested):
+        return [], paths
+    if "" in found:
+        stray = Path(*paths[sides.index("")])
+        raise SynloomError(
+            f"{folder} is split, but {stray} is not in train/, val/ or test/: move it"
+        )
+    if "train" not in found:
+        raise SynloomError(f"{folder} is split, but has no train/: add it")
+    return sides, parts
 
 
-def _labels(folder: Path, parts: list[tuple[str, ...]]) -> tuple[Array, str]:
+def _side(parts: Parts) -> tuple[str, Parts]:
+    """The side that a folder or the start of the file's name gives, and the path without it."""
+    for index, part in enumerate(parts[:-1]):
+        if side := side_named(part):
+            return side, parts[:index] + parts[index + 1 :]
+    start, _, rest = parts[-1].partition("_")
+    return (side_named(start), (rest,)) if rest and len(parts) == 1 else ("", parts)
+
+
+def _labels(folder: Path, parts: list[Parts]) -> tuple[Array, str]:
     loose = [part[0] for part in parts if len(part) == 1]
     if not loose:
         while len({part[0] for part in parts}) == 1 and all(len(part) > 1 for part in parts):

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import zip_longest
 from typing import Any, Self
 
@@ -17,14 +18,16 @@ from ...sim_models.fixed import Array
 
 MAX_CELLS = 1 << 26
 MAX_ROWS = 10_000_000
-MAX_COLUMNS = 1 << 17
+MAX_COLUMNS = 1 << 16
+WIDE = 1 << 14
+"""So many columns cost as much room as half of the cells."""
 BLOCK_BYTES = 1 << 24
 LONGEST_CELL = 1 << 17
 
 
 def check_size(name: str, cells: int, rows: int = 0, columns: int = 0) -> None:
     limits = (
-        ("cells", cells, MAX_CELLS),
+        ("cells", cells, MAX_CELLS // 2 if columns > WIDE else MAX_CELLS),
         ("rows", rows, MAX_ROWS),
         ("columns", columns, MAX_COLUMNS),
     )
@@ -65,10 +68,17 @@ class Rows(Sequence[tuple[str, ...]]):
             yield from map(_present, zip(*cells, strict=True))
 
     def column(self, index: int) -> pa.ChunkedArray:
-        column, places = self.columns[index], self.places
-        if len(places) and (np.diff(places) == 1).all():
-            return column.slice(places[0], len(places))
-        return column.take(places)
+        if self._adjoin:
+            return self.columns[index].slice(self.places[0], len(self.places))
+        return self.columns[index].take(self._indices)
+
+    @cached_property
+    def _adjoin(self) -> bool:
+        return bool(len(self.places) and (np.diff(self.places) == 1).all())
+
+    @cached_property
+    def _indices(self) -> pa.Array:
+        return pa.array(np.ascontiguousarray(self.places))
 
     def filled(self) -> Array:
         """Which rows hold any text."""
@@ -109,10 +119,11 @@ def split_rows(name: str, content: bytes, separator: str, width: int) -> tuple[R
         return "skip"
 
     names = list(map(str, range(width)))
+    block = max(BLOCK_BYTES, width << 11)  # Each block costs much for each column.
     try:
         columns = arrow_csv.read_csv(
             pa.BufferReader(content),
-            arrow_csv.ReadOptions(use_threads=False, block_size=BLOCK_BYTES, column_names=names),
+            arrow_csv.ReadOptions(use_threads=False, block_size=block, column_names=names),
             arrow_csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=b'"' in content,

@@ -1,65 +1,108 @@
 """Tables of samples with a label column."""
 
-import re
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
-from .cells import parse, tidy
+from .assembly import Samples, side_named
+from .cells import distinct, is_missing, tidy
 from .columns import Column, Sheet, read_table
-from .dataset import MAX_CLASSES, Dataset
-from .header import LABEL_NAMES, plain_name
+from .dataset import Categories, Dataset
+from .header import plain_name
+from .labels import check_classes, typed_labels
+from .roles import (
+    ID_NAME,
+    holds_numbers,
+    label_column,
+    split_column,
+    why_no_category,
+    why_no_feature,
+)
+from .rows import check_size
 from .section import DataSection
 
-ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?(id|index|uuid)|idx|row|no\.?|#|unnamed: 0"
-    r"|(sample|serial|row)[ _]?(no\.?|number|#))|.*[a-z]I[Dd]"
-)
-TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0}
+TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0, "y": 1, "n": 0, "t": 1, "f": 0}
 
 
 def read_labelled(path: Path, section: DataSection) -> Dataset:
+    samples, sides, columns, categories = _samples(path, section)
+    pa.default_memory_pool().release_unused()
+    data = samples.split(section) if sides is None else samples.sided(sides, section)
+    return replace(data, columns=columns, categories=categories)
+
+
+def _samples(
+    path: Path, section: DataSection
+) -> tuple[Samples, Array | None, tuple[str | int, ...], Categories]:
+    """Nothing that it gives refers to the table's text, whose room the split needs."""
     table = read_table(path, section.sheet, section.decimal)
-    ignored = {table.find(str(key)).number for key in section.ignore}
-    columns = [column for column in table.columns if column.number not in ignored]
-    label = _label_column(table, columns, section.label)
-    labels, notes = _labels(table, label), list(table.notes)
+    ignored, kept = ({table.find(str(k)) for k in keys} for keys in (section.ignore, section.keep))
+    columns = [column for column in table.columns if column not in ignored]
+    chosen = kept if section.label is None else {*kept, table.find(str(section.label))}
+    split = split_column([column for column in columns if column not in chosen])
+    columns = [column for column in columns if column is not split]
+    label, notes = (
+        label_column(table, [c for c in columns if c not in kept], section),
+        [*table.notes],
+    )
+    if split:
+        notes.append(f"{table.name}: {split.title} gives the split.")
+    if table.titles:
+        notes.append(f"{table.name}: the {len(table.titles)} rows above the table were left out.")
     if section.label is None:
         notes.append(f"{table.name}: the label is {label.title}; --label chooses another.")
-    used = []
+    classes, labels = _labels(table, label, section, notes)
+    by_name = section.identifiers == "names"
+    used: dict[Column, tuple[str, ...]] = {}
+    numbers = np.empty((len(columns), len(labels)))
     for column in columns:
+        found: tuple[str, ...] = ()
         if column is label:
             continue
-        if _identifies(table, column):
-            notes.append(f"{table.name}: {column.title} identifies the rows and was left out.")
-        elif not column.numeric and 2 * column.cells.count("") > len(column.cells):
-            notes.append(f"{table.name}: {column.title} holds only remarks and was left out.")
+        if by_name and column not in kept and ID_NAME.fullmatch(column.name):
+            reason: str | None = "identifies the rows"
+        elif holds_numbers(column):
+            numbers[len(used)], unit = table.read(column)
+            judged = table, column, numbers[len(used)], unit, labels, by_name
+            reason = None if column in kept else why_no_feature(*judged)
         else:
-            used.append(column)
-    _, firsts, counts = np.unique(labels, return_index=True, return_counts=True)
-    for row in firsts[counts == 1][:3]:
-        notes.append(f'{table.grid.place(row)}: no other row has the label "{labels[row]}".')
+            spellings, codes = distinct(column.text)
+            reason = None if column in kept else why_no_category(column, spellings, codes)
+            found = () if reason else tuple(sorted(set(map(_category, spellings))))
+        if reason:
+            notes.append(f"{table.name}: {column.title} {reason} and was left out (see data.keep).")
+        else:
+            used[column] = found
     if not used:
-        raise SynloomError(f"{table.name} has no column of numbers beside the label: add features")
-    data = Dataset.split(
-        _features(table, used), labels, section.test_share, section.split_seed, table.name
-    )
+        raise SynloomError(f"{table.name} has no column of features beside the label: add some")
+    rows = numbers[: len(used)].T
+    if any(used.values()):
+        rows = _features(table, list(used), tuple(used.values()), rows)
+    titles = [c.title for c, found in used.items() for _ in range(_width(found))]
+    grid = replace(table.grid, rows=())
     names = [column.name for column in used]
     named = all(names) and len(set(map(plain_name, names))) == len(names)
-    return replace(
-        data, notes=tuple(notes), columns=tuple(names if named else (c.number for c in used))
+    return (
+        Samples(table.name, rows, labels, classes, grid.place, titles.__getitem__, notes),
+        _sides(table, split) if split else None,
+        tuple(names if named else (column.number for column in used)),
+        tuple(used.values()) if any(used.values()) else (),
     )
 
 
 def read_rows(
-    path: Path, columns: tuple[str | int, ...], section: DataSection
-) -> tuple[Array, list[str]]:
-    """New rows' raw features and line numbers: by ``Dataset.columns``, or else in their order."""
-    table = read_table(path, decimal=section.decimal)
+    path: Path, columns: tuple[str | int, ...], categories: Categories, section: DataSection
+) -> tuple[Array, list[str], tuple[str, ...]]:
+    """New rows' raw features, their line numbers, and notes.
+
+    Columns are found by ``Dataset.columns``, or else in their order.
+    """
+    table = read_table(path, section.sheet, section.decimal)
     named = bool(columns) and isinstance(columns[0], str)
     headed = any(column.name for column in table.columns)
     if not columns or (len(table.columns) == len(columns) and not (named and headed)):
@@ -70,72 +113,89 @@ def read_rows(
             f"give the {len(columns)} columns {', '.join(map(str, columns[:20]))}"
         )
     else:
-        used = [table.find(str(key)) for key in columns]
-    return _features(table, used), list(map(str, table.grid.lines))
+        names = {column.name: column for column in table.columns}
+        unique = len(names) == len(table.columns)
+        used = [(unique and names.get(str(key))) or table.find(str(key)) for key in columns]
+    rows = _features(table, used, categories or ((),) * len(used))
+    return rows, list(map(str, table.grid.lines)), table.notes
 
 
-def _label_column(table: Sheet, columns: list[Column], key: str | int | None) -> Column:
-    if key is not None:
-        return table.find(str(key))
-    named = [column for column in columns if plain_name(column.name) in LABEL_NAMES]
-    named = [column for column in named if plain_name(column.name) != "y"] or named
-    few = [
-        column
-        for column in columns
-        if 2 <= len(set(column.cells)) <= min(MAX_CLASSES, len(column.cells) // 2)
-    ]
-    words = [column for column in few if not column.numeric]
-    whole = [c for c in few if c.numeric and not (parse(c.cells, table.decimal)[0] % 1).any()]
-    named = [column for column in named if column in few or plain_name(column.name) != "y"]
-    found = named or words or whole
-    if len(found) != 1:
-        known = ", ".join(c.name or str(c.number) for c in (found or columns)[:20])
-        raise SynloomError(f"{table.name}: say which column is the label with --label: {known}")
-    return found[0]
-
-
-def _labels(table: Sheet, column: Column) -> Array:
-    """Whole numbers, or text; labels that differ only in case or spacing are the same."""
-    spelt = {cell: tidy(cell) for cell in dict.fromkeys(column.cells)}
-    for cell, label in spelt.items():
-        if label.lower() in ("", "nan", "n/a", "#n/a"):
+def category_bits(spellings: Sequence[str], known: tuple[str, ...], name: str) -> Array:
+    """A row for each spelling: one bit for yes or no, or else one for each ``known`` category."""
+    found = list(map(_category, spellings))
+    yes_no = _width(known) == 1
+    for cell, category in zip(spellings, found, strict=True):
+        if category not in (TRUTH if yes_no else known):
             raise SynloomError(
-                f"{table.grid.place(column.cells.index(cell))}: the label, {column.title}, "
-                "is empty: fill it in or delete the row"
+                f'{name} holds "{cell[:40]}", which no training row had: '
+                f"use one of {', '.join(known[:20])}"
             )
-    values, unit = parse(column.cells, table.decimal)
-    if not unit and not np.isnan(values).any() and np.abs(values).max() < 2**53:
-        return values if (values % 1).any() else values.astype(np.int64)
-    usual: dict[str, str] = {}
-    for cell, _ in Counter(column.cells).most_common():
-        label = spelt[cell]
-        # Single letters keep their case: in a set of characters, a and A are two classes.
-        spelt[cell] = usual.setdefault(label.casefold() if len(label) > 1 else label, label)
-    return np.array([spelt[cell] for cell in column.cells])
+    if yes_no:
+        return np.array([[TRUTH[category]] for category in found])
+    return np.asarray(np.array(found)[:, None] == np.array(known))
 
 
-def _identifies(table: Sheet, column: Column) -> bool:
-    """Whether a column names or counts the rows, which in a sorted table gives the label away."""
-    if ID_NAME.fullmatch(column.name):
-        return True
-    if not column.numeric:
-        return len(set(column.cells)) > 0.9 * len(column.cells)
-    if len(column.cells) < 10:
-        return False
-    steps = np.diff(parse(column.cells[:1000], table.decimal)[0])
-    return bool((steps == 1).all())
+def _category(cell: str) -> str:
+    """A missing value is a category of its own."""
+    return "" if is_missing(cell) and cell != "-" else tidy(cell).casefold()
 
 
-def _features(table: Sheet, columns: list[Column]) -> Array:
-    rows = np.empty((len(columns), len(table.grid.rows)))
-    for index, column in enumerate(columns):
-        if column.numeric:
-            rows[index] = table.numbers(column)
-        elif {cell.strip().lower() for cell in column.cells} <= TRUTH.keys():
-            rows[index] = [TRUTH[cell.strip().lower()] for cell in column.cells]
+def _width(categories: tuple[str, ...]) -> int:
+    """How many features a column makes. Letters are answers only as Y and N, or T and F."""
+    letters = {category for category in categories if len(category) == 1}
+    answers = set(categories) <= TRUTH.keys() and (letters <= {"y", "n"} or letters <= {"t", "f"})
+    return 1 if answers else len(categories)
+
+
+def _features(
+    table: Sheet, columns: list[Column], categories: Categories, numbers: Array | None = None
+) -> Array:
+    """``numbers`` has those of the numeric columns, if they were read already."""
+    ends = np.cumsum([0, *map(_width, categories)])
+    check_size(f"{table.name}, one-hot,", int(ends[-1]) * len(table.grid.rows))
+    rows = np.empty((ends[-1], len(table.grid.rows)))
+    for index, (column, known) in enumerate(zip(columns, categories, strict=True)):
+        part = rows[ends[index] : ends[index + 1]]
+        if known or not holds_numbers(column):
+            spellings, codes = distinct(column.text)
+            name = f"{table.name}: {column.title}"
+            part[:] = category_bits(spellings, known or ("no", "yes"), name)[codes].T
         else:
-            raise SynloomError(
-                f"{table.name}: {column.title} holds text: write it as numbers, name it with "
-                f"--label, or leave it out with --set 'data.ignore=[{column.number}]'"
-            )
+            part[:] = table.numbers(column) if numbers is None else numbers[:, index]
     return rows.T
+
+
+def _sides(table: Sheet, column: Column) -> Array:
+    spellings, codes = distinct(column.text)
+    sides = np.array(list(map(side_named, spellings)))[codes]
+    if "" in sides:
+        place = table.grid.place(int(np.argmax(sides == "")))
+        raise SynloomError(f"{place}: {column.title} gives the split: write train, val or test")
+    return np.asarray(sides)
+
+
+def _labels(
+    table: Sheet, column: Column, section: DataSection, notes: list[str]
+) -> tuple[Array, Array]:
+    """The classes, and each row's index among them."""
+    spellings, codes = distinct(column.text)
+
+    def empty(row: int) -> str:
+        cell = spellings[codes[row]]
+        fault = f'holds "{cell}", which means no label' if cell else "is empty"
+        place = table.grid.place(row)
+        return f"{place}: the label, {column.title}, {fault}: fill it in or delete the row"
+
+    if "" in spellings:
+        raise SynloomError(empty(int(np.argmax(codes == spellings.index("")))))
+    meant = typed_labels(spellings, np.bincount(codes), table.decimal)
+    classes, first, kind = np.unique(meant, return_index=True, return_inverse=True)
+    labels = kind[codes]
+    check_classes(classes, labels, table.name, section.checks, empty)
+    for index in np.flatnonzero(first[kind] != np.arange(len(kind)))[:5]:
+        pair = f'"{spellings[first[kind[index]]]}" and "{spellings[index]}"'
+        notes.append(f"{table.name}: {pair} were taken as one label.")
+    for index in np.flatnonzero(np.bincount(labels) == 1)[:3]:
+        place = table.grid.place(int(np.argmax(labels == index)))
+        notes.append(f'{place}: no other row has the label "{classes[index]}".')
+    return classes, labels.astype(np.uint8)

@@ -59,6 +59,7 @@ VERSION_1 = {
 """By class, the attributes that are hashed, in order. Text never counts: it names files."""
 
 VERSION_2: dict[str, str] = {
+    "Dataset": "categories",
     "PulseDevice": """stepped_pulses g_min_variation_share g_max_variation_share
         apparent_write_noise_share""",
     "PulseJob": "physics variances",

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sized
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,9 @@ from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
 from ..data import data_files, read_samples
 from ..data.dataset import Dataset, checked
+from ..data.scaling import Look
+from ..data.section import DataSection
+from ..data.table import category_bits
 from .classifier import Classifying
 from .runner import Checkpoint, begin
 from .saved import FILES
@@ -42,15 +46,22 @@ def label_samples(
     trained: Dataset,
     point: Checkpoint,
     data: Any,
+    section: DataSection,
     opener: Callable[[], Machine],
     progress: Progress,
 ) -> Prediction:
-    """``job`` has learnt ``trained`` as far as ``point``; ``data`` is as for ``predict``."""
+    """``job`` has learnt ``trained`` as far as ``point``; ``data`` is as for ``predict``.
+
+    ``section`` says how to read its file, since the training file's keys say nothing about that.
+    """
     name, names = "the data", None
     if isinstance(data, str | PathLike):
         name = str(data)
-        data, names = read_samples(name, trained.columns, trained.picture)
-    rows = _scaled(data, trained, name)
+        data, names = read_samples(
+            name, trained.columns, trained.picture, trained.categories, section
+        )
+    checks = section.checks and getattr(job.experiment, "data", section).checks
+    rows = _scaled(data, trained, name, checks)
     with closing(opener()) as machine:
         results = job.classify(begin(job, machine, progress, point), job.encode(rows))
     labels = np.array(trained.classes)[results["label"]]
@@ -58,9 +69,15 @@ def label_samples(
     return Prediction(names, labels, results["scores"], trained.classes)
 
 
-def _scaled(samples: Any, data: Dataset, name: str) -> Array:
+def _scaled(samples: Any, data: Dataset, name: str, checks: bool) -> Array:
     if data.columns and set(data.columns) <= set(getattr(samples, "columns", ())):
-        samples = samples[list(data.columns)]
+        parts = [
+            category_bits(list(map(str, samples[key])), known, f"{name}: {key}")
+            if known
+            else samples[key]
+            for key, known in zip_longest(data.columns, data.categories)
+        ]
+        samples = np.column_stack(parts)
     x, _ = checked(samples, np.zeros(len(samples) if isinstance(samples, Sized) else 0), name)
     rows = x.reshape(len(x), -1)
     if rows.shape[1] != data.features or (x.ndim == 3 and data.picture not in (None, x.shape[1:])):
@@ -69,13 +86,8 @@ def _scaled(samples: Any, data: Dataset, name: str) -> Array:
             f"{name} has {'×'.join(map(str, x.shape[1:]))} values a sample, and the network was "
             f"trained on {size}: give the same features, without the label"
         )
-    low, high = data.scaling.low, data.scaling.high
-    slack = (high - low) / 2
-    if (share := float(np.mean((rows < low - slack) | (rows > high + slack)))) > 0.05:
-        log.info(
-            "%s: %.0f%% of the values lie far outside the training data's range, and were "
-            "clipped: are the units the same?",
-            name,
-            100 * share,
-        )
+    if fault := Look.of(data.train_x).misfit(data.scaling, rows, bool(data.picture)):
+        if checks:
+            raise SynloomError(f"{name}: {fault}, or pass --no-checks")
+        log.info("%s: %s", name, fault)
     return data.scaling(rows)

@@ -14,11 +14,11 @@ from ...sim_models.errors import SynloomError
 from ..data.dataset import Dataset, Scaling
 from ..data.named import BUILT_IN, DOWNLOADS
 from ..devices.files import save_device
+from ..support.archive import read_archive, write_archive
 from ..support.files import write_text
 from ..support.sections import flattened
 from ..support.table import Table
 from ..support.toml import commented_toml
-from .archive import read_archive, write_archive
 from .experiment import VERSION
 from .fingerprint import fingerprint
 from .folder import check_folder, clear, holding, occupied, save_report, write_json

@@ -19,6 +19,7 @@ from ...sim_models.fixed import Array
 from ...sim_models.model import Records
 from ...sim_models.randomness import draw, stream_key
 from ..data.dataset import MAX_CLASSES, Dataset, Scaling
+from ..data.scaling import Look, fit_scaling
 from ..engines.loading import load_experiment
 from ..engines.register import job_for
 from ..runs.runner import Checkpoint, begin, checkpoint, run_stages
@@ -46,7 +47,7 @@ class EngineClassifier(ClassifierMixin, BaseEstimator, ABC):
     classes_, n_features_in_, feature_names_in_
         As usual in scikit-learn.
     scaling_ : Scaling
-        Each feature's range in training, which is mapped onto 8 bits.
+        The input coding: the values of each feature that become 0 and 255.
     digest_ : str
         A hash of the training and of the state that it left: the same on every target.
     state_ : State
@@ -87,12 +88,13 @@ class EngineClassifier(ClassifierMixin, BaseEstimator, ABC):
             return self
         if classes is not None and not np.array_equal(unique_labels(classes), self.classes_):
             raise SynloomError(f"classes differs from the first call's: pass {self.classes_}")
-        labels, seen = self._indices(y), Scaling.fit(rows, bool(self._picture()))
-        low, high = self.scaling_.low, self.scaling_.high
-        scaling = Scaling(np.minimum(low, seen.low), np.maximum(high, seen.high))
+        labels, old = self._indices(y), self.scaling_
+        seen = fit_scaling(rows, labels, bool(self._picture()), self._job.experiment.data)
+        ends = np.sort([old.low, old.high, seen.low, seen.high], axis=0)[[0, -1]]
+        scaling = Scaling(*(ends[::-1] if (old.low > old.high).any() else ends))
         with self._training() as session:
             self._train_more(session, self._job.encode(scaling(rows)), labels)
-        self.scaling_ = scaling
+        self.scaling_, self._look = scaling, Look(0, 0, 0)  # A stream may have shown little yet.
         return self
 
     def predict(self, X: Any) -> Array:  # noqa: N803
@@ -141,15 +143,18 @@ class EngineClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise SynloomError(f"y has {len(classes)} class(es): give 2 to {MAX_CLASSES}")
         if (picture := self._picture()) and math.prod(picture) != rows.shape[1]:
             raise SynloomError(f"picture = {picture} does not fit {rows.shape[1]} features")
-        self.classes_, self.scaling_ = classes, Scaling.fit(rows, bool(picture))
-        x, labels, names = self.scaling_(rows), self._indices(y), tuple(map(str, classes))
+        self.classes_ = classes
+        labels, names = self._indices(y), tuple(map(str, classes))
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
         keys = {key: plain(value) for key, value in self._keys().items() if value is not None}
-        experiment = load_experiment(
+        experiment: Any = load_experiment(
             {"engine": self.engine}, keys | dict(self.overrides or {}), seed=int(seed)
         )
+        self.scaling_ = fit_scaling(rows, labels, bool(picture), experiment.data)
+        x = self.scaling_(rows)
+        self._look = Look.of(x)
         # Every stage ends in a test, for which one sample will do.
         data = Dataset(x, labels, x[:1], labels[:1], names, self.scaling_, picture)
         self._job: Any = job_for(experiment, data)
@@ -174,5 +179,8 @@ class EngineClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _classify(self, samples: Any) -> Records:
         check_is_fitted(self)
         rows = validate_data(self, samples, reset=False, dtype=[np.float64, np.uint8])
+        fault = self._look.misfit(self.scaling_, rows, bool(self._picture()))
+        if fault and self._job.experiment.data.checks:
+            raise SynloomError(f'X: {fault}, or fit with overrides={{"data.checks": False}}')
         with self._session() as session:
             return dict(self._job.classify(session, self._job.encode(self.scaling_(rows))))

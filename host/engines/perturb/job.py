@@ -24,11 +24,12 @@ from ....sim_models.perturb.shape import (
 )
 from ....sim_models.randomness import draw, draws, stream_key
 from ...data import Dataset, load_dataset
+from ...data.leaks import first_copies, repeats_leak
 from ...runs.classifier import Classifying
 from ...runs.job import Row, refuse_over
 from ...runs.session import Session
 from .codes import load_loop, loop_settings, target_code
-from .experiment import PerturbExperiment
+from .experiment import Data, PerturbExperiment
 from .truth import find_truth_table
 
 if TYPE_CHECKING:
@@ -43,12 +44,15 @@ EFFORT = 3 * 10**9
 TRIALS_A_PASS = 1 << 16
 
 
-def cross_validation(data: Dataset, count: int, seed: int) -> list[Dataset]:
-    """All the samples, split ``count`` ways with each label spread evenly."""
+def cross_validation(data: Dataset, section: Data) -> list[Dataset]:
+    """All the samples in ``folds``, with each label spread evenly and copies in one fold."""
+    count, seed = section.folds, section.split_seed
     x, y = np.concatenate([data.train_x, data.test_x]), np.concatenate([data.train_y, data.test_y])
-    if count > len(y):
-        raise SynloomError(f"data.folds = {count} is more than the {len(y)} samples: lower it")
-    fold = np.argsort(np.lexsort((draws(seed, "folds", len(y)), y))) % count
+    together = section.repeats == "together" and repeats_leak(x)
+    first, kind = np.unique(first_copies(x) if together else range(len(y)), return_inverse=True)
+    if count > len(first):
+        raise SynloomError(f"data.folds = {count} is more than the {len(first)} samples: lower it")
+    fold = (np.argsort(np.lexsort((draws(seed, "folds", len(first)), y[first]))) % count)[kind]
     return [
         replace(data, train_x=x[~held], train_y=y[~held], test_x=x[held], test_y=y[held])
         for held in fold == np.arange(count)[:, None]
@@ -86,7 +90,7 @@ class PerturbJob(Classifying):
             self.folds = [found]
             split_given = isinstance(data, Dataset) or (data is not None and len(data) == 4)
             if section.folds > 1 and not split_given:
-                self.folds = cross_validation(found, section.folds, section.split_seed)
+                self.folds = cross_validation(found, section)
             self.notes, self.stages = found.notes, len(self.folds)
             self.rows, inputs = max(len(fold.train_y) for fold in self.folds), found.features
             outputs = len(found.classes) if len(found.classes) > 2 else 1

@@ -40,11 +40,37 @@ def test_labels_come_from_folders_or_names(tmp_path, pattern, labels):
     assert sorted(data.test_y) == [0, 1]
 
 
-def test_a_given_split_is_kept(tmp_path):
-    parts = [("train", 2), ("test", 3)]
-    paint(tmp_path, [f"{p}/{k}/{n}.png" for p, count in parts for k in "ab" for n in range(count)])
+@pytest.mark.parametrize(
+    "pattern",
+    ["{side}/{label}/{n}", "set/{side}/{label}_{n}", "{label}/{side}/{n}", "{side}_{label}_{n}"],
+)
+@pytest.mark.parametrize(
+    "sides", ["train test", "train val", "Training Testing Validation", "trainset holdout dev"]
+)
+def test_a_given_split_is_kept(tmp_path, pattern, sides):
+    names = [
+        pattern.format(side=side, label=label, n=n)
+        for count, side in enumerate(sides.split(), 2)
+        for label in "ab"
+        for n in range(count)
+    ]
+    paint(tmp_path, [f"{name}.png" for name in names])
     data = load(tmp_path)
     assert (data.classes, len(data.train_y), len(data.test_y)) == (("a", "b"), 4, 6)
+
+
+@pytest.mark.parametrize("labels", [("car", "train"), ("blood_test", "skin_test")])
+def test_a_label_may_sound_like_a_split(tmp_path, labels):
+    paint(tmp_path, [f"{label}/{n}.png" for label in labels for n in range(4)])
+    assert load(tmp_path).classes == labels
+
+
+def test_half_a_split_is_refused(tmp_path):
+    paint(
+        tmp_path, [f"{side}/{k}/{n}.png" for side in ("train", "new") for k in "ab" for n in "12"]
+    )
+    with pytest.raises(SynloomError, match="is not in train/, val/ or test/"):
+        load(tmp_path)
 
 
 @pytest.mark.parametrize("seed", range(4))

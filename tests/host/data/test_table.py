@@ -61,8 +61,13 @@ def test_choosing_the_label(frame, load):
         load(two, label="sort")
 
 
-def test_a_header_of_numbers_is_no_sample(frame, load):
-    data = load(frame.set_axis([0, 1, 2, 3, "label"], axis=1))
+@pytest.mark.parametrize(
+    "header",
+    [[0, 1, 2, 3, "label"], [450, 550, 650, 750, "kind"], [1800.5, 1650.25, 1200, 980.75, ""]],
+    ids=range(3),
+)
+def test_a_header_of_numbers_is_no_sample(frame, load, header):
+    data = load(frame.set_axis(header, axis=1))
     assert (len(data.train_y) + len(data.test_y), len(data.classes)) == (150, 3)
 
 
@@ -80,12 +85,93 @@ def test_an_empty_cell_names_its_row_and_column(frame, load, column):
         load(frame)
 
 
-def test_columns_of_text(frame, load):
-    assert load(frame.assign(wild=frame.a > 5), label="kind").features == 5
-    frame["site"] = ["north", "south"] * 75
-    with pytest.raises(SynloomError, match=r"site.*data.ignore=\[6\]"):
-        load(frame, label="kind")
-    assert load(frame, ignore=[6]).features == 4
+def test_categories_are_one_hot_and_answers_are_bits(frame, load, tmp_path):
+    frame = frame.assign(site=["north", "South", "south "] * 50, wild=["Y", "n"] * 75)
+    data = load(frame.assign(tall=frame.a > 5), label="kind")
+    assert data.features == 4 + 2 + 1 + 1
+    assert load(frame, ignore=["site", 7]).features == 4
+    (tmp_path / "new.csv").write_text("tall,wild,site,a,b,c,d\nno,Yes,SOUTH,1,2,3,4\n")
+    rows, _ = read_samples(str(tmp_path / "new.csv"), data.columns, None, data.categories)
+    assert rows.tolist() == [[1, 2, 3, 4, 0, 1, 1, 0]]
+    (tmp_path / "new.csv").write_text("tall,wild,site,a,b,c,d\nno,Y,west,1,2,3,4\n")
+    with pytest.raises(SynloomError, match='"west", which no training row had'):
+        read_samples(str(tmp_path / "new.csv"), data.columns, None, data.categories)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["", "", "", "", "checked"] * 30,
+        [f"leaf {n % 60} was torn" for n in range(150)],
+        ["it was picked in the rain", "it was picked in the sun"] * 75,
+    ],
+    ids=range(3),
+)
+def test_free_text_is_left_out(frame, load, cells):
+    data = load(frame.assign(other=cells))
+    assert data.features == 4 and '"other" holds free text' in data.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "columns, question",
+    [
+        ("a sex b disease", "sex, disease"),
+        ("disease a sex", "disease, sex"),
+        ("a sex b price", "sex, price"),
+        ("disease class a b", "disease, class"),
+        ("a label target", "label, target"),
+    ],
+)
+def test_two_plausible_labels_are_a_question(frame, load, columns, question):
+    rows = np.arange(150)
+    frame = frame.assign(sex=["M", "F"] * 75, disease=rows // 75, price=frame.c * 1.1)
+    frame = frame.assign(**dict.fromkeys(["class", "label", "target"], frame.kind))
+    with pytest.raises(SynloomError, match=f"--label: {question}$"):
+        load(frame[columns.split()])
+
+
+def test_labels_that_take_turns_in_a_long_table_are_found(load):
+    x = np.random.default_rng(0).random(10_000)
+    assert load(pandas.DataFrame({"x": x, "kind": ["p", "q"] * 5000})).classes == ("p", "q")
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda random: random.normal(size=900),
+        lambda random: random.normal(5, 0.3, 900).round(1),
+        lambda random: random.integers(18, 80, 900),
+        lambda random: random.poisson(12, 900) * 5,
+        lambda random: [f"${price}" for price in random.integers(10**5, size=900)],
+    ],
+    ids=range(5),
+)
+def test_a_regression_target_is_refused(load, draw):
+    random = np.random.default_rng(0)
+    with pytest.raises(SynloomError, match="the label is a quantity"):
+        load(pandas.DataFrame({"x": random.random(900), "target": draw(random)}))
+
+
+@pytest.mark.parametrize("mark", ["NA", "n/a", "?", "NULL", "nan", "-", "#N/A", "-999"])
+@pytest.mark.parametrize("names", ["abc", "012"])
+def test_a_missing_label_is_refused(frame, load, mark, names):
+    labels = [*np.repeat(list(names), 50)[:-1], mark]
+    with pytest.raises(SynloomError, match=r"line 151: .*means no label"):
+        load(frame.assign(kind=labels), label="kind")
+
+
+@pytest.mark.parametrize(
+    "names", [("1.1", "1.10", "1.2"), ("CO", "Co", "Ni"), ("# 1", "# 2", "# 3"), ("+", "-", "0")]
+)
+def test_labels_that_look_alike_stay_apart(frame, load, names):
+    data = load(frame.assign(kind=np.repeat(names, 50))[["kind", *"abcd"]], label="kind")
+    assert data.classes == names and len(data.train_y) + len(data.test_y) == 150
+
+
+def test_a_column_gives_the_split(frame, load):
+    data = load(frame.assign(part=["train", "train", "Train", "valid", "test"] * 30))
+    assert (len(data.train_y), len(data.test_y), data.features) == (90, 30, 4)
+    assert "30 validation samples are not used" in data.notes[-1]
 
 
 def test_new_rows_are_read_by_the_training_columns(frame, load, tmp_path):

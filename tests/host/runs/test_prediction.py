@@ -102,11 +102,15 @@ def test_arrays_and_pictures_in_files(cli, refusal, tmp_path):
     assert "cannot be read" in refusal("predict", run, tmp_path / "x.npz")
 
 
-def test_other_units_are_pointed_out(cli, tmp_path):
-    synloom.run("zvn", out=tmp_path)
-    np.save(tmp_path / "x.npy", zvn()[2] * 255)
-    assert "are the units the same" in cli("predict", tmp_path, tmp_path / "x.npy").stderr
-    assert cli("predict", tmp_path, "zvn").stderr == ""
+def test_other_units_are_refused(cli, refusal, tmp_path):
+    x, y = (load_digits().images * 15).astype(np.uint8), load_digits().target
+    synloom.run("digits-binary", (x, y), epochs=1, out=tmp_path)
+    for rows in x[:1], x:
+        np.save(tmp_path / "x.npy", rows / 255)
+        assert "use the same scale" in refusal("predict", tmp_path, tmp_path / "x.npy")
+    assert "same scale" in cli("predict", tmp_path, tmp_path / "x.npy", "--no-checks").stderr
+    for one in x[:50]:
+        predict(tmp_path, one[None])
 
 
 def test_refusals(refusal, tmp_path):

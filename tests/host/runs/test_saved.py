@@ -11,8 +11,8 @@ from synloom import SynloomError
 from synloom.driver.machine import GoldenMachine
 from synloom.host.devices.files import save_device
 from synloom.host.engines.register import ENGINES, find_engine
-from synloom.host.runs import archive
 from synloom.host.runs.saved import load_run
+from synloom.host.support import archive
 from synloom.sim_models.pulse.device import PulseDevice
 
 pytestmark = pytest.mark.usefixtures("no_plots")

@@ -49,7 +49,7 @@ def test_the_coding_follows_the_training_data():
     y = np.arange(200) % 4
     marks = (random.random((4, 16, 16)) < 0.3)[y]
     faint = marks * 30 + random.integers(0, 10, marks.shape)
-    faint[:, 0, 0] = 255
+    faint[:, 0] = 255
     lit = marks * -8 + random.integers(20, 250, (200, 1, 1))
     found = [load_job(DEFAULT, (x.astype(np.uint8), y)).coding for x in (faint, lit)]
     assert (found[0].kind, found[0].thresholds.tolist()) == ("fixed", [16])
@@ -66,7 +66,7 @@ def test_a_rare_value_in_a_table_still_gives_bits():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        (["rule=best"], "set rule to windowed or paper"),
+        (["rule=best"], "one of windowed, paper"),
         (["network.rows=30"], "a multiple of banks"),
         (["network.crop=4"], "leaves nothing of 8×8"),
         (["network.stride=5"], "would skip inputs"),

@@ -169,7 +169,7 @@ def test_a_slip_in_a_truth_table_is_named(tmp_path, refusal):
         ("xor", "data.limit=2", "--trials"),
         ("xor", "device.source=3", "device.source"),
         ("xor", "build.cores=0", "build.cores"),
-        ("xor", "rule=hebb", "rule = hebb"),
+        ("xor", "rule=hebb", "no rule hebb"),
         ("iris", "data.kind=truth", "no truth table"),
     ],
 )

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
-from ..support.files import check_unpacked_size, replacing
+from .files import check_unpacked_size, replacing
 
 FORMAT = "synloom-state"
 VERSION = 2
