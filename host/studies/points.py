@@ -2,7 +2,8 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -22,88 +23,156 @@ from ..runs.targets import open_target
 from .combinations import Point
 from .workers import Failure, Task
 
-PLAN, POINTS = "plan.json", "points"
+PLAN, POINTS, ASIDE = "plan.json", "points", ".next"
+
+Spread = Callable[[Mapping[str, Task]], Iterator[tuple[str, Any]]]
+
+log = logging.getLogger("synloom")
 
 
-def collect(
-    points: Sequence[Point],
-    data: Any,
-    target: Mapping[str, Any],
-    folder: Path | None,
-    kept: Mapping[str, Row],
-    spread: Callable[[Mapping[str, Task]], Iterator[tuple[str, Any]]],
-    progress: Progress,
-) -> dict[str, Any]:
-    """Each point's outcome or ``Failure``, by name. ``spread`` runs the tasks."""
-    version = _version(_read(folder / PLAN)) if folder else VERSION
-    tasks = {
-        point.name: partial(
-            run_point, point.experiment, version, data, target, kept.get(point.name)
-        )
-        for point in points
-        if point.experiment
-    }
-    if kept:
-        logging.getLogger("synloom").info("%d of %d runs are in %s", len(kept), len(tasks), folder)
-    outcomes: dict[str, Any] = {point.name: Failure(point.error) for point in points if point.error}
-    advance = progress("runs", len(tasks))
-    for name, outcome in spread(tasks):
-        outcomes[name] = outcome
-        if folder and not isinstance(outcome, Failure):
-            if name not in kept:
-                write_json(folder / POINTS / f"{name}.json", outcome)
-            elif outcome["inputs"] != kept[name]["inputs"]:
-                raise occupied(folder, "runs on data or a device that has since changed")
-        advance(1)
-    return outcomes
+class Study:
+    """The runs that are done, and where new ones go. In a folder, it may grow but not shrink.
+
+    To ``overwrite`` another, it gathers its runs aside, and takes that one's place in ``finish``.
+    ``tables`` are the files that the caller then writes, and ``plan`` has the target and points.
+    """
+
+    def __init__(
+        self,
+        folder: Path | None,
+        plan: Row,
+        tables: Sequence[str],
+        overwrite: bool,
+        inputs: Iterable[object] = (),
+    ) -> None:
+        self.folder, self.place, self.plan, self.tables = folder, folder, plan, tables
+        self.version = VERSION
+        self.kept: dict[str, Row] = {}
+        self.done: list[str] = []
+        if folder is None:
+            return
+        ours = (folder / PLAN).exists()
+        check_folder(folder, (*tables, PLAN, POINTS), overwrite or ours, inputs)
+        replaces = overwrite and any((folder / name).exists() for name in (*tables, PLAN, POINTS))
+        self.place = folder / ASIDE if replaces else folder
+        if not replaces:
+            self.version = _version(_earlier(folder, plan)) if ours else VERSION
+            self._write_plan(folder)
+        for name in plan["points"]:
+            if outcome := _read(self.place / POINTS / f"{name}.json", "inputs", "figures"):
+                self.kept[name] = outcome
+
+    @property
+    def replaces(self) -> bool:
+        return self.place != self.folder
+
+    def collect(
+        self,
+        points: Sequence[Point],
+        data: Any,
+        target: Mapping[str, Any],
+        spread: Spread,
+        progress: Progress,
+    ) -> dict[str, Any]:
+        """Each point's outcome or ``Failure``, by name. ``spread`` runs the tasks."""
+        if self.replaces:
+            self._validate(points, data, spread)
+        work = partial(run_point, self.version, data, target, self.replaces)
+        tasks = {
+            p.name: partial(work, p.experiment, self.kept.get(p.name))
+            for p in points
+            if p.experiment
+        }
+        if self.kept:
+            log.info("%d of %d runs are in %s", len(self.kept), len(tasks), self.folder)
+        outcomes: dict[str, Any] = {p.name: Failure(p.error) for p in points if p.error}
+        advance, told = progress("runs", len(tasks)), set()
+        for name, outcome in spread(tasks):
+            outcomes[name] = outcome
+            if not isinstance(outcome, Failure):
+                for note in outcome.pop("notes"):
+                    if note not in told:
+                        log.info("%s", note)
+                    told.add(note)
+                self._keep(name, outcome)
+            advance(1)
+        self.done = [name for name, found in outcomes.items() if not isinstance(found, Failure)]
+        return outcomes
+
+    def finish(self) -> None:
+        """Call it once the results are known to be good."""
+        if not (self.folder and self.place and self.replaces):
+            return
+        for path in (self.folder / POINTS).glob(f"{'[0-9a-f]' * 16}.json"):
+            path.unlink()
+        clear(self.folder, self.tables)
+        self._write_plan(self.folder)
+        for name in self.done:
+            (self.place / POINTS / f"{name}.json").replace(self.folder / POINTS / f"{name}.json")
+        shutil.rmtree(self.place)
+
+    def _write_plan(self, folder: Path) -> None:
+        write_json(folder / PLAN, {"version": self.version, "versions": versions()} | self.plan)
+        (folder / POINTS).mkdir(exist_ok=True)
+
+    def _validate(self, points: Sequence[Point], data: Any, spread: Spread) -> None:
+        """Read every input before the long work begins."""
+        faults, tasks = [f"with {point}: {point.error}" for point in points if point.error], {}
+        for point in points:
+            if point.values and point.experiment and point.seed == points[0].seed:
+                tasks[str(point)] = partial(_check_point, point.experiment, data)
+        faults = faults or [
+            f"with {name}: {found.message}" for name, found in spread(tasks) if found
+        ]
+        if faults:
+            raise SynloomError(f"{self.folder} was left as it is; {min(faults)}")
+
+    def _keep(self, name: str, outcome: Row) -> None:
+        if self.place and (self.replaces or name not in self.kept):
+            (self.place / POINTS).mkdir(parents=True, exist_ok=True)
+            write_json(self.place / POINTS / f"{name}.json", outcome)
+        elif self.place and outcome["inputs"] != self.kept[name]["inputs"]:
+            raise occupied(self.place, "runs on data or a device that has since changed")
 
 
 def run_point(
-    raw: Row, version: int, data: Any, target: Mapping[str, Any], kept: Row | None
+    version: int, data: Any, target: Mapping[str, Any], redo: bool, raw: Row, kept: Row | None
 ) -> Row:
-    """One run's figures. If they are ``kept`` already, only see what its inputs now hold."""
+    """One run's figures. If they are ``kept`` already, only see what its inputs now hold, and
+    ``redo`` it if those or the target have changed."""
     job = job_for(load_experiment(raw).under(version), data)
     if job.files and not kept:
         raise SynloomError(f"a sweep does not write {job.files[0]}: use `synloom run` for that")
-    inputs = fingerprint(job)
-    if kept:
-        return kept | {"inputs": inputs}
+    found = {"inputs": fingerprint(job), "target": dict(target)}
+    notes = getattr(getattr(job, "data", None), "notes", ())
+    if kept and not (redo and any(kept.get(key) != value for key, value in found.items())):
+        return kept | found | {"notes": notes}
     with closing(open_target(job, **target)) as machine:
         result = run_job(job, machine)
-    return {
-        "experiment": raw,
-        "inputs": inputs,
-        "figures": result.figures,
-        "history": result.history,
-    }
+    results = {"figures": result.figures, "history": result.history}
+    return {"experiment": raw, **found, **results, "notes": notes}
 
 
-def claim(folder: Path, plan: Row, tables: Sequence[str], overwrite: bool) -> dict[str, Row]:
-    """Write the plan, and give the runs that are done. A study may grow, but not shrink."""
-    earlier = None
-    if overwrite:
-        for path in (folder / POINTS).glob(f"{'[0-9a-f]' * 16}.json"):
-            path.unlink()
-        clear(folder, tables)
-    elif not (folder / PLAN).exists():
-        check_folder(folder, (*tables, POINTS), False)
-    elif not (earlier := _read(folder / PLAN, "versions", "target", "points")):
+def _check_point(raw: Row, data: Any) -> None:
+    job_for(load_experiment(raw), data)
+
+
+def _earlier(folder: Path, plan: Row) -> Row:
+    """The plan in a folder, if ``plan`` can go on from it."""
+    if not (earlier := _read(folder / PLAN, "versions", "target", "points")):
         raise occupied(folder, f"a damaged {PLAN}")
-    elif _version(earlier) > VERSION:
+    if _version(earlier) > VERSION:
         raise occupied(folder, f"a study by a later Synloom, {earlier['versions']['synloom']}")
-    elif any((folder / POINTS).glob("*.json")) and (
+    if any((folder / POINTS).glob("*.json")) and (
         earlier["target"] != plan["target"] or not set(earlier["points"]) <= set(plan["points"])
     ):
         raise occupied(folder, "another study")
-    write_json(folder / PLAN, {"version": _version(earlier), "versions": versions()} | plan)
-    (folder / POINTS).mkdir(exist_ok=True)
-    found = {n: _read(folder / POINTS / f"{n}.json", "inputs", "figures") for n in plan["points"]}
-    return {name: outcome for name, outcome in found.items() if outcome}
+    return earlier
 
 
-def _version(plan: Row | None) -> int:
+def _version(plan: Row) -> int:
     """Of the defaults under which a study goes on."""
-    return int(plan.get("version", 1)) if plan else VERSION
+    return int(plan.get("version", 1))
 
 
 def _read(path: Path, *keys: str) -> Row | None:

@@ -22,7 +22,7 @@ from ..support.sections import suggestion
 from ..support.statistics import mean_interval
 from .claims import Claim, Paper, Run
 from .combinations import Point
-from .points import claim, collect
+from .points import Study
 from .workers import Failure, run_tasks
 
 PAPERS = ("kim2019", "ueda2014", "wen2014", "seo2018")
@@ -94,8 +94,8 @@ def reproduce(
     spread = partial(run_tasks, workers=workers, scheduler=scheduler)
     with holding(folder):
         plan = {"target": [on, None], "points": [point.name for point in points]}
-        kept = claim(folder, plan, [RESULTS], overwrite)
-        done = collect(points, None, {"on": "golden"}, folder, kept, spread, progress)
+        study = Study(folder, plan, [RESULTS], overwrite)
+        done = study.collect(points, None, {"on": "golden"}, spread, progress)
         outcomes = partial(_outcomes, done, quick)
         rows = [{"paper": name} | _judged(item, outcomes) for name, item in claims]
         if on != "golden":
@@ -108,6 +108,11 @@ def reproduce(
             for row, raw in zip(rows, samples, strict=True):
                 row |= _sampled(verdicts[short_hash(raw)], bool(row["error"]))
         found = Reproduction(papers, rows, quick, folder / REPORT)
+        if study.replaces and not study.done:
+            raise SynloomError(
+                f"every run failed, so {folder} was left as it is: {rows[0]['error']}"
+            )
+        study.finish()
         Table.of(rows).save(folder / RESULTS)
         save_report(folder, _page(found, outcomes))
     return found

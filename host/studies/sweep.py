@@ -18,7 +18,7 @@ from ..support.sections import flattened, suggestion
 from ..support.statistics import mean_interval
 from ..support.table import Table
 from .combinations import Point, cell, grid_points
-from .points import claim, collect
+from .points import Study
 from .sweep_report import Sweep, sweep_report
 from .workers import Failure, run_tasks
 
@@ -62,16 +62,22 @@ def sweep(
     plan = {"target": [on, board], "points": [point.name for point in points]}
     folder = None if out is None else Path(str(out).replace("{grid}", short_hash(plan)[:8]))
     with holding(folder) if folder else nullcontext():
-        kept = claim(folder, plan, TABLES, overwrite) if folder else {}
+        study = Study(folder, plan, TABLES, overwrite, [experiment, board, *_sources(points)])
         spread = partial(run_tasks, workers=workers, scheduler=scheduler)
-        outcomes = collect(points, data, target, folder, kept, spread, progress)
+        outcomes = study.collect(points, data, target, spread, progress)
         result = _tabulate(points, outcomes, metric, folder)
+        study.finish()
         if folder:
             for name, rows in zip(TABLES, (result.runs, result.summary), strict=True):
                 Table.of(rows).save(folder / name)
             title = next(p.experiment for p in points if p.experiment).get("description", "")
             save_report(folder, sweep_report(result, title, on))
     return result
+
+
+def _sources(points: list[Point]) -> set[str]:
+    tables = (table for point in points for table in (point.experiment or {}).values())
+    return {t["source"] for t in tables if isinstance(t, dict) and isinstance(t.get("source"), str)}
 
 
 def _tabulate(

@@ -106,6 +106,50 @@ def test_a_sweep_grows_but_is_not_replaced_unasked(runs_made, tmp_path):
     assert len(list((tmp_path / "points").iterdir())) == 3
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [
+        {"data": "irs.csv"},
+        {"vary": {"data": ["zvn", "irs.csv"]}},
+        {"vary": {"device": ["two-state", "mine.tml"]}},
+        {"vary": {"training.gamma": [0.1, 7]}},
+        {"on": "rtll"},
+        {"metric": "acuracy"},
+    ],
+    ids=str,
+)
+def test_a_typing_error_loses_nothing_to_overwrite(typed, runs_made, tmp_path):
+    sweep("zvn", GRID, workers=1, out=tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    with pytest.raises(SynloomError):
+        sweep("zvn", workers=1, out=tmp_path, overwrite=True, **typed)
+    assert {path: path.read_bytes() for path in before} == before
+    assert len(runs_made) == 12 + 3 * ("metric" in typed)
+
+
+def test_an_overwrite_that_is_cut_short_keeps_both_studies(runs_made, tmp_path):
+    x, y = np.random.default_rng(0).random((40, 5)), np.arange(40) % 2
+    run = partial(sweep, "zvn", workers=1, out=tmp_path, overwrite=True)
+    run(GRID)
+    before = tables(tmp_path)
+    for data, repeated in ((x, y), 0), ((x**2, y), 1):
+        with pytest.raises(ZeroDivisionError):
+            run(data=(x, y), progress=lambda *_: lambda count: 1 / 0)
+        assert tables(tmp_path) == before
+        runs_made.clear()
+        found = run(data=data)
+        assert len(runs_made) == 2 + repeated
+        assert found.runs == sweep("zvn", data=data, workers=1).runs
+        before = tables(tmp_path)
+        assert len(list(tmp_path.rglob("points/*.json"))) == 3
+
+
+def test_a_sweep_never_replaces_its_data(tmp_path):
+    (tmp_path / "runs.csv").write_text("a,label\n" + "1,x\n2,y\n" * 9)
+    with pytest.raises(SynloomError, match="never replaces an input"):
+        sweep("zvn", data=tmp_path / "runs.csv", workers=1, out=tmp_path, overwrite=True)
+
+
 def test_runs_on_data_that_has_changed_are_not_reused(tmp_path):
     x, y = np.random.default_rng(0).random((40, 5)), np.arange(40) % 2
     sweep("zvn", data=(x, y), workers=1, out=tmp_path)
