@@ -132,5 +132,5 @@ def _folder(
     opener: Callable[[], Machine],
 ) -> RunFolder:
     target = f"{on} ({board})" if board else on
-    given = not isinstance(data, str | PathLike | None)
+    given = None if isinstance(data, str | PathLike) else data
     return RunFolder(Path(out), job, task_of(job.experiment).plots, target, opener, given)

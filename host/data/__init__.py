@@ -1,6 +1,7 @@
 """Data sets: built in, by name, and users' own."""
 
 import logging
+import shutil
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
@@ -11,7 +12,7 @@ from ...sim_models.fixed import Array
 from .arrays import IDX_NAME, idx_files, read_idx, read_idx_set, read_numpy
 from .assembly import cut, from_arrays
 from .dataset import Categories, Dataset
-from .kept import is_kept, read_dataset
+from .kept import is_kept, read_kept, write_kept
 from .named import BUILT_IN, locate
 from .pictures import SUFFIXES, picture_files, read_folder, read_pictures
 from .section import DataSection
@@ -20,7 +21,17 @@ from .table import read_labelled, read_rows
 
 def load_dataset(section: DataSection, data: Any = None) -> Dataset:
     """The data that ``section`` names, or ``data``: a ``Dataset``, or two or four arrays."""
-    return cut(_read(section) if data is None else _assemble(data, section, "the data"), section)
+    if data is None and (path := _kept_path(section)):
+        return cut(*read_kept(path, section))
+    return cut(_read(section, data), section)
+
+
+def keep_dataset(path: Path, section: DataSection, data: Any = None) -> None:
+    """Save a file that ``load_dataset`` takes as the source, and then gives the same."""
+    if data is None and (kept := _kept_path(section)):
+        shutil.copyfile(kept, path)
+    else:
+        write_kept(path, _read(section, data), section)
 
 
 def read_samples(
@@ -62,9 +73,14 @@ def data_files(source: object) -> Iterator[Path]:
         yield from idx_files(path.parent) if IDX_NAME.search(path.name) else [path]
 
 
-def _read(section: DataSection) -> Dataset:
-    if section.source not in BUILT_IN and is_kept(path := locate(section.source)):
-        return read_dataset(path)
+def _kept_path(section: DataSection) -> Path | None:
+    path = Path(section.source).expanduser()
+    return path if path.is_file() and is_kept(path) else None
+
+
+def _read(section: DataSection, data: Any) -> Dataset:
+    if data is not None:
+        return _assemble(data, section, "the data")
     if arrays := _arrays(section.source, labelled=True):
         return _assemble(arrays, section, section.source)
     path = locate(section.source)

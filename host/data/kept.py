@@ -8,11 +8,16 @@ from typing import Any
 from ...sim_models.errors import SynloomError
 from ..support.archive import read_archive, write_archive
 from .dataset import Dataset, Scaling
+from .section import DataSection
+
+STILL_OPEN = {"source", "limit", "validate_on", "shuffle", "checks"}
+"""The keys that a kept data set has not settled."""
 
 
-def write_dataset(path: Path, data: Dataset) -> None:
+def write_kept(path: Path, data: Dataset, section: DataSection) -> None:
     fields = {field.name: getattr(data, field.name) for field in dataclasses.fields(data)}
-    write_archive(path, fields | {"scaling": vars(data.scaling)}, compress=True)
+    more = {"scaling": vars(data.scaling), "keys": _settled(section)}
+    write_archive(path, fields | more, compress=True)
 
 
 def is_kept(path: Path) -> bool:
@@ -25,12 +30,26 @@ def is_kept(path: Path) -> bool:
         return False
 
 
-def read_dataset(path: Path) -> Dataset:
-    fields = {key: _tuples(value) for key, value in read_archive(path).items()}
+def read_kept(path: Path, section: DataSection) -> tuple[Dataset, DataSection]:
+    """The data, and ``section`` without what has been done to it already."""
+    content = read_archive(path)
+    if (keys := content.pop("keys", None)) is None:  # Version 1 kept it as cut.
+        section = section.model_copy(update={"validate_on": None})
+    for key, value in _settled(section).items():
+        if keys and key in section.model_fields_set and keys.get(key, value) != value:
+            raise SynloomError(
+                f"{path} was split and scaled with data.{key} = {keys[key]}: "
+                "to change that, give the original data with --data"
+            )
+    fields = {key: _tuples(value) for key, value in content.items()}
     try:
-        return Dataset(scaling=Scaling(**fields.pop("scaling")), **fields)
+        return Dataset(scaling=Scaling(**fields.pop("scaling")), **fields), section
     except (KeyError, TypeError):
         raise SynloomError(f"{path} is not a run's data: restore it from a copy") from None
+
+
+def _settled(section: DataSection) -> dict[str, Any]:
+    return section.model_dump(mode="json", include=DataSection.model_fields.keys() - STILL_OPEN)
 
 
 def _tuples(value: Any) -> Any:

@@ -12,16 +12,20 @@ from typing import Any
 from pydantic import ValidationError
 
 from ...sim_models.errors import SynloomError
+from ..runs.copies import DATA, kept_sources
 from ..runs.experiment import VERSION, Experiment
 from ..runs.fingerprint import fingerprint
 from ..runs.identity import input_files
 from ..runs.job import Job
-from ..runs.saved import SavedRun, kept_inputs
+from ..runs.saved import SavedRun
+from ..support.files import read_text
 from ..support.sections import assign, explain, known_keys, suggestion
 from ..support.toml import read_toml
 from .register import find_engine, job_for
 
 PRESETS = Path(__file__).parent / "presets"
+FROM_ARRAYS = "# The data was given as arrays, in place of data.source."
+"""How a version-1 run marked that its experiment file names the wrong data."""
 
 Source = str | PathLike[str] | Mapping[str, Any] | Experiment
 """A preset's name, a TOML file, the same as a dict, or an experiment already read."""
@@ -91,8 +95,8 @@ def load_job(
 
 def rebuilt_job(folder: Path, saved: SavedRun) -> Job:
     """The job of a saved run, on the copies of its inputs where the folder has them."""
-    keys, data = kept_inputs(folder, saved)
-    job = job_for(load_experiment(saved.experiment, keys).under(saved.version), data)
+    keys = kept_sources(folder, saved.experiment)
+    job = job_for(load_experiment(saved.experiment, keys).under(saved.version), None)
     if fingerprint(job, inference=True) != saved.network:
         raise SynloomError(
             f"the data or the device of {folder} is no longer what it was trained with: "
@@ -110,6 +114,8 @@ def _read(source: Source) -> tuple[str, dict[str, Any]]:
     raw = read_toml(
         path, "give an experiment, as `synloom init PRESET` prints, and data with --data"
     )
+    if read_text(path).startswith(FROM_ARRAYS):
+        assign(raw, "data.source", DATA)
     # A path in a file counts from that file.
     for table in raw.values():
         name = table.get("source") if isinstance(table, dict) else None

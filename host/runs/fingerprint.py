@@ -60,6 +60,7 @@ VERSION_1 = {
 
 VERSION_2: dict[str, str] = {
     "Dataset": "categories",
+    "Pixels": "black",
     "PulseDevice": """stepped_pulses g_min_variation_share g_max_variation_share
         apparent_write_noise_share""",
     "PulseJob": "physics variances",

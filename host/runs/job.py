@@ -2,8 +2,9 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 from ...rtl.design import Design
@@ -18,6 +19,15 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 """Figures by name, all fit for JSON."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Copy:
+    """An input as a saved run keeps it: a file's name, its writer, and the keys that read it."""
+
+    name: str
+    write: Callable[[Path], object]
+    keys: dict[str, Any]
 
 
 class Job(ABC):
@@ -43,6 +53,9 @@ class Job(ABC):
 
     files: tuple[Path, ...] = ()
     """The files that its keys ask for, which ``write_files`` writes."""
+
+    void_keys: Mapping[str, Any] = MappingProxyType({})
+    """Keys that the caller's arrays made void, with the values that say so in a file."""
 
     outputs: Records | None = None
     """What the last stage or ``summarise`` leaves for Python callers and plots."""
@@ -73,6 +86,10 @@ class Job(ABC):
 
     def write_files(self) -> None:  # noqa: B027
         """Write ``files``. Only ``run`` and ``check`` call this, after the last stage."""
+
+    def copy_of(self, data: Any) -> Copy:
+        """The arrays that it was given, where they make no ``Dataset``."""
+        raise SynloomError("a run on these arrays cannot be saved: give them as a file")
 
     def shortened(self, keys: Mapping[str, Any]) -> Self:
         """The same job under its experiment's ``BRIEF`` or ``TINY`` keys."""

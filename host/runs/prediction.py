@@ -38,7 +38,8 @@ class Prediction:
 
 def prediction_inputs(run: str | PathLike[str], data: Any, board: str | None) -> Iterator[object]:
     """The ``inputs`` of ``check_outputs`` for a prediction."""
-    yield from (board, *(Path(run, name) for name in FILES), *data_files(data))
+    yield from (board, *(Path(run, name) for name in FILES), *Path(run).glob("kept-*"))
+    yield from data_files(data)
 
 
 def label_samples(

@@ -1,9 +1,10 @@
 """Saved runs: writing a run's folder, resuming it, and reading it back."""
 
 import dataclasses
+import json
 import logging
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,25 +12,23 @@ from typing import Any
 
 from ...driver.machine import Machine, Progress
 from ...sim_models.errors import SynloomError
-from ..data.dataset import Dataset, Scaling
-from ..data.named import BUILT_IN, DOWNLOADS
-from ..devices.files import save_device
 from ..support.archive import read_archive, write_archive
-from ..support.files import write_text
-from ..support.sections import flattened
+from ..support.files import replacing, write_text
+from ..support.sections import assign, flattened
 from ..support.table import Table
 from ..support.toml import commented_toml
+from .copies import DATA, DEVICE, copies_of, kept_sources
 from .experiment import VERSION
 from .fingerprint import fingerprint
 from .folder import check_folder, clear, holding, occupied, save_report, write_json
-from .identity import deciding_keys, resolved, versions
+from .identity import OWN, deciding_keys, outside_sources, resolved, versions
 from .job import Job, Row
 from .report import Plots, run_report
 from .runner import Checkpoint, Result, Verdict, check_job, run_job
 from .session import State
 
-STATE, DATA, DEVICE = "state.npz", "kept-data.npz", "kept-device.toml"
-FILES = ("experiment.toml", "versions.json", "metrics.json", "metrics.csv", DATA, DEVICE, STATE)
+STATE, EXPERIMENT = "state.npz", "experiment.toml"
+FILES = (EXPERIMENT, "versions.json", "metrics.json", "metrics.csv", DATA, DEVICE, STATE)
 
 log = logging.getLogger("synloom")
 
@@ -95,23 +94,10 @@ def version_in(folder: Path) -> int:
     return load_run(folder).version if (folder / STATE).exists() else VERSION
 
 
-def kept_inputs(folder: Path, saved: SavedRun) -> tuple[dict[str, Any], Dataset | None]:
-    """The keys, and the data, that put the folder's copies in the place of a run's inputs."""
-    keys: dict[str, Any] = {}
-    if saved.experiment.get("device", {}).get("source") == DEVICE:
-        keys["device.source"] = str(folder / DEVICE)
-    if not (folder / DATA).exists():
-        return keys, None
-    fields = {key: _tuples(value) for key, value in read_archive(folder / DATA).items()}
-    # The copy is already cut.
-    keys |= {key: None for key in ("data.validate_on", "data.limit") if saved.keys.get(key)}
-    return keys, Dataset(scaling=Scaling(**fields.pop("scaling")), **fields)
-
-
 class RunFolder:
     """Runs a job on the machine that ``opener`` gives, saving it after every stage.
 
-    ``given`` says that the job's data came as arrays, and so cannot be read again.
+    ``data`` is what a Python caller gave in the place of ``data.source``, or None.
     """
 
     def __init__(
@@ -121,16 +107,16 @@ class RunFolder:
         plots: Plots,
         target: str,
         opener: Callable[[], Machine],
-        given: bool,
+        data: Any,
     ) -> None:
         self.folder, self.job, self.target, self.opener = folder, job, target, opener
-        self.plots, self.given = plots, given
+        self.plots, self.copies, self.begun = plots, copies_of(job, data), False
+        self.files = tuple(dict.fromkeys([*FILES, *(copy.name for copy in self.copies)]))
         raw, keys = resolved(job.experiment), deciding_keys(job.experiment)
-        self.device = raw.get("device", {}).get("source")
-        if isinstance(self.device, str | None):
-            self.device = None
-        else:
-            raw["device"]["source"] = DEVICE
+        for copy in self.copies:
+            for key, value in copy.keys.items():
+                assign(raw, key, value)
+                keys[key] = OWN if key.endswith(".source") else value
         self.saved = SavedRun(
             raw, keys, fingerprint(job), fingerprint(job, inference=True), job.stages, [target]
         )
@@ -143,7 +129,7 @@ class RunFolder:
                 log.info("%s already holds this run: these are its saved figures", self.folder)
                 return self.saved.result
             with closing(self.opener()) as machine:
-                if not self.saved.point:
+                if not self.begun:
                     self._begin()
                 point = self.saved.point
                 result = run_job(self.job, machine, progress, resume=point, keep=self._keep)
@@ -157,7 +143,7 @@ class RunFolder:
         """A check vouches for the whole run, so it never resumes."""
         with holding(self.folder):
             if not overwrite:
-                check_folder(self.folder, FILES, False)
+                check_folder(self.folder, self.files, False)
             with closing(self.opener()) as machine:
                 self._begin()
                 verdict = check_job(self.job, machine, progress, keep=self._keep)
@@ -169,18 +155,22 @@ class RunFolder:
 
     def _take_over(self) -> None:
         if not (self.folder / STATE).exists():
-            check_folder(self.folder, FILES, False)
+            check_folder(self.folder, self.files, False)
             return
         earlier, now = load_run(self.folder), self.saved
         self._compare(earlier.keys)
-        if now.keys.keys() - earlier.keys.keys():  # These are newer than the run.
+        if newer := now.keys.keys() - earlier.keys.keys():  # These are newer than the run.
             meant = self.job.experiment.model_validate(earlier.experiment).under(earlier.version)
-            self._compare(deciding_keys(meant) | earlier.keys)
+            self._compare({k: v for k, v in deciding_keys(meant).items() if k in newer})
         if earlier.inputs != now.inputs:
             raise occupied(self.folder, "a run on other data or another device")
         if earlier.figures is not None and earlier.targets[-1] != self.target:
             raise occupied(self.folder, f"this run, finished on {earlier.targets[-1]}")
         now.version = earlier.version
+        # The folder's own experiment file is written last, so all that it names is there.
+        own = (self.folder / EXPERIMENT).resolve()
+        read = [Path(item).resolve() for item in self.job.inputs if isinstance(item, str | Path)]
+        self.begun = bool(earlier.point) or own in read
         if earlier.point:
             if earlier.figures is None:
                 log.info("Resuming after stage %d of %d", earlier.stages_done, earlier.stages)
@@ -188,26 +178,33 @@ class RunFolder:
             self.saved = dataclasses.replace(earlier, targets=[*others, self.target])
 
     def _compare(self, earlier: dict[str, Any]) -> None:
+        """Version 1 stored the keys as given, and not as they read the copies."""
+        given = deciding_keys(self.job.experiment)
         for key, was in earlier.items():
-            if was != (now := self.saved.keys.get(key)):
+            if was not in (self.saved.keys.get(key), given.get(key)):
+                now = self.saved.keys.get(key)
                 raise occupied(self.folder, f"a run with {key} = {was}, not {now}")
 
     def _begin(self) -> None:
-        check_folder(self.folder, FILES, True, self.job.inputs)
+        stale = [*self.files]
+        with suppress(SynloomError):
+            sources = kept_sources(self.folder, load_run(self.folder).experiment)
+            stale += [Path(source).name for source in sources.values()]
+        check_folder(self.folder, set(stale), True, self.job.inputs)
         # The state file goes first: it is what marks the other files as this run's.
         self.saved.save(self.folder)
-        clear(self.folder, FILES[:-1])
-        if self.device:
-            save_device(self.device, self.folder / DEVICE)
-        experiment = commented_toml(self.job.experiment.model_validate(self.saved.experiment))
-        remark = "# The data was given as arrays, in place of data.source.\n" if self.given else ""
-        write_text(self.folder / "experiment.toml", remark + experiment)
+        clear(self.folder, set(stale) - {STATE})
+        for copy in self.copies:
+            with replacing(self.folder / copy.name) as scratch:
+                copy.write(scratch)
         write_json(self.folder / "versions.json", versions())
-        data, section = getattr(self.job, "data", None), getattr(self.job.experiment, "data", None)
-        named = not self.given and getattr(section, "source", None) in (*BUILT_IN, *DOWNLOADS)
-        if isinstance(data, Dataset) and not named:
-            fields = {field.name: getattr(data, field.name) for field in dataclasses.fields(data)}
-            write_archive(self.folder / DATA, fields | {"scaling": vars(data.scaling)}, True)
+        origins = "".join(
+            f"# {table}.source is a copy of {json.dumps(source, ensure_ascii=False)}.\n"
+            for table, source in outside_sources(self.job.experiment).items()
+            if isinstance(source, str)
+        )
+        experiment = commented_toml(self.job.experiment.model_validate(self.saved.experiment))
+        write_text(self.folder / EXPERIMENT, origins + experiment)
 
     def _keep(self, point: Checkpoint) -> None:
         self.saved.point = point
@@ -230,7 +227,3 @@ class RunFolder:
         write_json(self.folder / "metrics.json", metrics)
         rows = [{k: v for k, v in flattened(r).items() if not isinstance(v, list)} for r in history]
         Table.of(rows).save(self.folder / "metrics.csv")
-
-
-def _tuples(value: Any) -> Any:
-    return tuple(map(_tuples, value)) if isinstance(value, list) else value

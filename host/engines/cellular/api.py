@@ -35,8 +35,8 @@ def image(program: ProgramSource, picture: PictureSource, **options: Any) -> Arr
     """Run a cellular program on a picture, and give an array of the same shape and type.
 
     ``program`` is a built-in's name, a TOML file, or a dict of the same keys. ``picture`` is
-    (rows, columns), with up to four channels last: whole numbers, booleans, or floats in 0 to 1.
-    The options are those of ``run_image``.
+    (rows, columns), with up to four channels last: whole numbers, booleans, or floats in 0 to 1
+    or −1 to 1. The options are those of ``run_image``.
     """
     outputs = run_image(program, picture, **options).outputs or {}
     return outputs["output"]
@@ -112,7 +112,7 @@ def fit_program(
     pairs = np.broadcast_arrays(before.colours, after.colours)
     u, wanted = (2 * p.unit(tiles(c)) - 1 for p, c in zip((before, after), pairs, strict=True))
     templates = [fit_template(u, wanted, CellularShape(length, radius), steps, 0.5)]
-    if np.all((after.colours == 0) | (after.colours == after.white)):
+    if np.all((after.colours == after.black) | (after.colours == after.white)):
         templates.append(Template.model_validate(threshold(length)))
     return Program(template=templates)
 

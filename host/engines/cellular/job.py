@@ -1,6 +1,8 @@
 """A program on a picture, as a job; and experiments, which add noise to the picture first."""
 
 import math
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast
 
@@ -14,8 +16,9 @@ from ....sim_models.cellular.network import CellularModel
 from ....sim_models.cellular.shape import CellularShape
 from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array
+from ...data.arrays import read_numpy
 from ...runs.experiment import Experiment
-from ...runs.job import Job, Row
+from ...runs.job import Copy, Job, Row
 from ...runs.session import Session
 from ...support.sections import Section, Share
 from .compiler import compile_program
@@ -31,7 +34,7 @@ if TYPE_CHECKING:
 
 class Data(Section):
     source: str = "china"
-    """A picture file, or one of the photographs china and flower, in grey."""
+    """A picture or .npy file, or one of the photographs china and flower, in grey."""
     size: tuple[PositiveInt, PositiveInt] | None = None
     """[rows, columns] from the picture's middle; it is mirrored where it is too small."""
     limit: int | None = Field(None, ge=1)
@@ -94,6 +97,10 @@ class PictureJob(Job):
         self.figures: Row = {}
         if picture.array.dtype.kind in "iu" and picture.white not in (255, 65_535):
             self.notes += (f"Taking {picture.white:,} as white; --bits sets another depth.",)
+        if picture.black:
+            self.notes += (f"The picture is signed: taking ±{picture.white:g} as white and black.",)
+        decides = any(t.bistable for t in load_program(program, Conditions()).template)
+        self.seen = picture.clipped() if decides else picture.widened()
         self.program = load_program(program, self._conditions(program))
         network = experiment.network
         self.shape = CellularShape(network.length, network.radius or self.program.radius)
@@ -111,10 +118,11 @@ class PictureJob(Job):
                 raise SynloomError(f"--{option} applies only to {owner}: leave it out")
         if program == "gaussian":
             squares = self._squares(PATCH)
-            sigma = gaussian_sigma(squares) if section.sigma is None else section.sigma
+            stretch = self.seen.span / self.picture.white
+            sigma = gaussian_sigma(squares) if section.sigma is None else section.sigma / stretch
             if section.sigma is None and not sigma:
                 self.notes += ("No noise could be measured in this picture; --sigma gives it.",)
-            self.figures["sigma"] = sigma
+            self.figures["sigma"] = sigma * stretch
             return Conditions(length, sigma, roughness(squares))
         if program == "impulse" and section.impulses == "any":
             return Conditions(length, impulses=Impulses(bands=None))
@@ -127,7 +135,7 @@ class PictureJob(Job):
         return Conditions(length)
 
     def _squares(self, side: int) -> Array:
-        return self.picture.unit(patches(self.picture.colours, side))
+        return self.seen.unit(patches(self.seen.colours, side))
 
     def _describe(self, found: Impulses) -> tuple[str, ...]:
         if found.bands is None:
@@ -137,7 +145,7 @@ class PictureJob(Job):
         if found.bands == Impulses().bands:
             return ()
         dark, light = (
-            " to ".join(dict.fromkeys(f"{end * self.picture.white:.5g}" for end in band))
+            " to ".join(dict.fromkeys(f"{self.seen.level(end):.5g}" for end in band))
             for band in found.bands
         )
         return (f"The impulses lie at {dark} and at {light}.",)
@@ -155,7 +163,10 @@ class PictureJob(Job):
 
     def run_stage(self, session: Session, stage: int) -> Row:
         picture = self.picture
-        output = Passes(session, self.shape, self.program).run(self.code, picture, self.frozen)
+        output = Passes(session, self.shape, self.program).run(self.code, self.seen, self.frozen)
+        output = replace(picture, array=output.array)
+        if self.frozen is not None and self.seen.array is not picture.array:
+            output.colours[self.frozen] = picture.colours[self.frozen]
         self.outputs = {"input": picture.array, "output": output.array}
         if self.reference is None:
             return {}
@@ -174,6 +185,8 @@ class NoisyPictureJob(PictureJob):
         name = section.source if data is None else "the picture"
         if data is None and name in PHOTOGRAPHS:
             data = photograph(name)
+        elif data is None and name.lower().endswith(".npy") and Path(name).is_file():
+            data = read_numpy(Path(name))[0]
         elif data is None:
             from .pictures import read_picture
 
@@ -184,6 +197,10 @@ class NoisyPictureJob(PictureJob):
             rows = min(rows, math.isqrt(section.limit))
             columns = min(columns, section.limit // rows)
         check_size("data.size", rows, columns)
-        clean = Pixels(cut(whole.array, rows, columns), whole.white)
+        clean = replace(whole, array=cut(whole.array, rows, columns))
         noisy = add_noise(clean, noise.kind, noise.amount, experiment.seed)
         super().__init__(experiment, experiment.program.source, noisy, reference=clean)
+
+    def copy_of(self, data: Any) -> Copy:
+        write = partial(np.save, arr=np.asarray(data))
+        return Copy("kept-data.npy", write, {"data.source": "kept-data.npy"})

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby, product
 from typing import Any, cast
 
@@ -42,7 +43,7 @@ class Passes:
 
         A short program runs to its end on one band of rows after another, which spares memory.
         """
-        output = Pixels(picture.array.copy(), picture.white)
+        output = replace(picture, array=picture.array.copy())
         height, width, channels = picture.colours.shape
         halo = len(code) * self.shape.radius
         settles = any(isinstance(item, Settle) for item in code)

@@ -1,7 +1,8 @@
 """Pictures as arrays, and their levels as the network's ±1."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,13 +24,14 @@ def check_size(name: str, rows: int, columns: int) -> None:
 
 @dataclass(frozen=True)
 class Pixels:
-    """An array of (rows, columns), or with 1 to 4 channels last, and the value that is white.
+    """An array of (rows, columns), or with 1 to 4 channels last, and the values of white and black.
 
     Of two or four channels, the last is alpha.
     """
 
     array: Array
-    white: int
+    white: float
+    black: float = 0
 
     @classmethod
     def of(
@@ -50,9 +52,12 @@ class Pixels:
         low, high = colours.min(), colours.max()
         if array.dtype.kind == "f":
             # Added noise may overshoot 0 and 1 a little; whole levels as floats may not pass.
-            if not (low >= -0.9 and high < 2):
-                raise SynloomError(f"{name} runs from {low:g} to {high:g}: scale it to 0 to 1")
-            return cls(array, 1)
+            if not (low > -2 and high < 2):
+                raise SynloomError(
+                    f"{name} runs from {low:g} to {high:g}: scale it to 0 to 1, or to −1 to 1"
+                )
+            reach = float(max(-low, high))
+            return cls(array, reach, -reach) if -2 * low > max(high, 0) else cls(array, 1)
         if low < 0 or high > 0xFFFF:
             raise SynloomError(f"{name} runs from {low} to {high}: keep it within 0 to 65,535")
         if bits is None:
@@ -70,12 +75,35 @@ class Pixels:
         channels = np.atleast_3d(self.array)
         return channels[..., : 3 if channels.shape[2] > 2 else 1]
 
+    @property
+    def span(self) -> float:
+        return self.white - self.black
+
+    def widened(self) -> "Pixels":
+        """With black and white moved apart, until they hold the floats that overshoot."""
+        if self.array.dtype.kind != "f":
+            return self
+        beyond = float(max(self.black - self.colours.min(), self.colours.max() - self.white))
+        return Pixels(self.array, self.white + beyond, self.black - beyond) if beyond > 0 else self
+
+    def clipped(self) -> "Pixels":
+        """Without the floats that overshoot."""
+        if self.widened() is self:
+            return self
+        clipped = replace(self, array=self.array.copy())
+        clipped.colours.clip(self.black, self.white, out=clipped.colours)
+        return clipped
+
+    def level(self, shares: Any) -> Any:
+        """The inverse of ``unit``."""
+        return self.black + shares * self.span
+
     def unit(self, values: Array) -> Array:
         """Some of the picture's values, from 0 to 1."""
-        return np.clip(np.asarray(values, float) / self.white, 0, 1)
+        return np.clip((np.asarray(values, float) - self.black) / self.span, 0, 1)
 
     def rows(self, start: int, stop: int) -> "Pixels":
-        return Pixels(self.array[start:stop], self.white)
+        return replace(self, array=self.array[start:stop])
 
     def strips(self) -> Iterator[slice]:
         """Runs of rows, short enough that working on one takes little memory."""
@@ -99,23 +127,23 @@ class Pixels:
             level = (y[rows] + ONE).view(np.uint32)
             new: Array
             if plane.dtype.kind == "f":
-                new = level / (2 * ONE)
+                new = self.level(level / (2 * ONE))
             else:
-                new = (level * self.white + ONE) >> (FRACTION_BITS + 1)
+                new = (level * int(self.white) + ONE) >> (FRACTION_BITS + 1)
             changed = in_range or y[rows] != self._codes(plane[rows])
             np.copyto(plane[rows], new, "unsafe", where=changed)
 
     def _codes(self, values: Array) -> Array:
         if values.dtype.kind == "f":
             return to_fixed(2 * self.unit(values) - 1, FRACTION_BITS)
-        table = to_fixed(np.linspace(-1, 1, self.white + 1), FRACTION_BITS).astype(np.int32)
+        table = to_fixed(np.linspace(-1, 1, int(self.white) + 1), FRACTION_BITS).astype(np.int32)
         return table.take(values, mode="clip")
 
     def psnr(self, clean: "Pixels") -> float | None:
         """In dB against a picture of the same size; None if there is no difference."""
         error = 0.0
         for rows in self.strips():
-            ours = self.colours[rows] / np.float64(self.white)
+            ours = (self.colours[rows] - np.float64(self.black)) / self.span
             error += float(np.mean((ours - clean.unit(clean.colours[rows])) ** 2)) * len(ours)
         return float(10 * np.log10(len(self.array) / error)) if error else None
 
@@ -125,5 +153,7 @@ class Pixels:
         if other.array.shape[:2] != self.array.shape[:2]:
             theirs, ours = ("{1}×{0}".format(*p.array.shape) for p in (other, self))
             raise SynloomError(f"{name} has {theirs} pixels: it must have the picture's {ours}")
+        if self.array.dtype.kind == other.array.dtype.kind == "f":
+            return replace(self, array=other.array)
         alike = other.array.dtype == self.array.dtype and 1 < other.white < self.white
         return Pixels(other.array, self.white) if alike else other

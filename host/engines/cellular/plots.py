@@ -23,11 +23,16 @@ def plots(job: PictureJob, result: Result) -> Iterator[Plot]:
     }
     caption = f"The picture before and after {job.experiment.program.source}."
     numbers = Table(("picture", "psnr_db"), list(psnr.items()))
-    yield pictures("pictures", caption, panels, job.picture.white, numbers)
+    yield pictures("pictures", caption, panels, job.picture.white, numbers, job.picture.black)
 
 
 def pictures(
-    name: str, caption: str, panels: Mapping[str, Array], white: int, numbers: Table | None = None
+    name: str,
+    caption: str,
+    panels: Mapping[str, Array],
+    white: float,
+    numbers: Table | None = None,
+    black: float = 0,
 ) -> Plot:
     """Side by side. A large picture is cropped, since shrinking it would hide its noise."""
     size = next(iter(panels.values())).shape[:2]
@@ -35,7 +40,8 @@ def pictures(
     height = min(size[0], MAX_SIDE) / min(size[1], MAX_SIDE) * 9.6 / len(panels)
     figure = new_figure(9.6, float(np.clip(height, 1, 5)) + 0.4)
     for axes, (title, array) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
-        shares = np.clip(Pixels(array[middle], white).colours / white, 0, 1)
+        part = Pixels(array[middle], white, black)
+        shares = part.unit(part.colours)
         shown = shares if shares.shape[2] == 3 else shares[..., 0]
         axes.imshow(shown, cmap="gray", vmin=0, vmax=1, interpolation="none")
         axes.set_title(title, size=10)

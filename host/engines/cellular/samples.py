@@ -1,5 +1,7 @@
 """The built-in photographs, and seeded noise."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ....sim_models.fixed import Array
@@ -28,16 +30,16 @@ def cut(array: Array, rows: int, columns: int) -> Array:
 
 def add_noise(clean: Pixels, kind: str, amount: float, seed: int) -> Pixels:
     """Salt and pepper on a share ``amount`` of the values, or Gaussian noise of that σ."""
-    noisy, done = Pixels(clean.array.copy(), clean.white), 0
+    noisy, done = replace(clean, array=clean.array.copy()), 0
     for rows in clean.strips() if kind != "none" else ():
         values = noisy.colours[rows]
         index = done + np.arange(values.size).reshape(values.shape)
         done += values.size
         chance, turn = ((draw(stream_key(seed, p), index) + 0.5) / 2**32 for p in ("noise", "turn"))
         if kind == "impulse":
-            np.copyto(values, (turn < 0.5) * clean.white, "unsafe", where=chance < amount)
+            np.copyto(values, clean.level(turn < 0.5), "unsafe", where=chance < amount)
             continue
         normal = np.sqrt(-2 * np.log(chance)) * np.cos(2 * np.pi * turn)
-        levels = np.clip(clean.unit(values) + amount * normal, 0, 1) * clean.white
+        levels = clean.level(np.clip(clean.unit(values) + amount * normal, 0, 1))
         values[...] = levels if values.dtype.kind == "f" else levels.round()
     return noisy

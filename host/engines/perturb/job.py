@@ -26,8 +26,9 @@ from ....sim_models.randomness import draw, draws, stream_key
 from ...data import Dataset, load_dataset
 from ...data.leaks import first_copies, repeats_leak
 from ...runs.classifier import Classifying
-from ...runs.job import Row, refuse_over
+from ...runs.job import Copy, Row, refuse_over
 from ...runs.session import Session
+from ...support.table import Table
 from .codes import load_loop, loop_settings, target_code
 from .experiment import Data, PerturbExperiment
 from .truth import find_truth_table
@@ -91,6 +92,8 @@ class PerturbJob(Classifying):
             split_given = isinstance(data, Dataset) or (data is not None and len(data) == 4)
             if section.folds > 1 and not split_given:
                 self.folds = cross_validation(found, section)
+            elif section.folds > 1:
+                self.void_keys = {"data.folds": 1}
             self.notes, self.stages = found.notes, len(self.folds)
             self.rows, inputs = max(len(fold.train_y) for fold in self.folds), found.features
             outputs = len(found.classes) if len(found.classes) > 2 else 1
@@ -138,6 +141,21 @@ class PerturbJob(Classifying):
             raise SynloomError(
                 f"training.pulses could give over {MAX_TRACE:,} pulses: lower training.loops"
             )
+
+    def copy_of(self, data: Any) -> Copy:
+        assert self.truth
+        inputs, outputs = (
+            {f"{side}{n}": column.astype(int) for n, column in enumerate(bits.T, 1)}
+            for side, bits in (("in", self.truth.inputs), ("out", self.truth.outputs))
+        )
+        keys = {
+            "source": "kept-data.csv",
+            "kind": "truth",
+            "label": ",".join(outputs),
+            "ignore": [],
+        }
+        table = Table.from_columns(inputs | outputs)
+        return Copy("kept-data.csv", table.save, {f"data.{k}": v for k, v in keys.items()})
 
     def model(self) -> PerturbModel:
         return PerturbModel(self.shape)

@@ -172,6 +172,24 @@ def test_arrays_that_are_not_pictures(array, reason):
         image("smooth", array)
 
 
+@pytest.mark.parametrize("program", ["smooth", "gaussian", "impulse"])
+@pytest.mark.parametrize("black, white", [(-1, 1), (-0.5, 0.5), (-0.01, 0.01), (-0.3, 1.3)])
+def test_floats_beyond_0_and_1_are_filtered_as_any_others(program, black, white, random):
+    ramp = np.linspace(0.1, 0.9, 48) + random.normal(0, 0.02, (48, 48))
+    picture = np.where(random.random(ramp.shape) < 0.05, random.integers(2, size=ramp.shape), ramp)
+    output = image(program, black + picture * (white - black))
+    assert (output - black) / (white - black) == pytest.approx(image(program, picture), abs=0.01)
+
+
+def test_a_black_and_white_result_has_no_overshoot():
+    picture = np.tile(np.linspace(-0.2, 1.1, 16), (16, 1))
+    assert set(image("dilate", picture).flat) == {0, 1}
+    assert set(image("dilate", picture / 1.3 - 0.5).flat) == {
+        s * (0.5 + 0.2 / 1.3) for s in (1, -1)
+    }
+    assert (image("dilate", picture, freeze=np.ones((16, 16), bool)) == picture).all()
+
+
 @pytest.mark.parametrize("kind", [np.uint8, np.int64, np.float32, ">u2"])
 def test_an_array_keeps_its_type_and_is_not_changed(kind, random):
     levels = random.integers(0, 256, (7, 5, 3), np.uint8)
