@@ -68,7 +68,7 @@ def test_stability_is_the_closed_form_for_symmetric_templates(random):
         ("B = nan", "finite"),
         ("B = 1\nb = 2", "keep one"),
         ("B = 1\nflag = true", "a flag takes only"),
-        ("A = 0,5", "not a program"),
+        ("A = 0,5", "is not TOML"),
         ("", "template is missing"),
     ],
 )
