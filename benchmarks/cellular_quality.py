@@ -40,8 +40,13 @@ def gain(program, noisy, clean, rival=lambda noisy: median_filter(noisy, 3)):
     return psnr(synloom.image(program, noisy), clean) - psnr(rival(noisy), clean)
 
 
-def salted(clean, share=0.1):
-    return gain("impulse", impulses(clean, share, [0, 255]), clean)
+def salted(clean, share=0.1, **rival):
+    return gain("impulse", impulses(clean, share, [0, 255]), clean, **rival)
+
+
+def switching_median(noisy):
+    """The median, for black and white pixels alone."""
+    return np.where(np.isin(noisy, (0, 255)), median_filter(noisy, 3), noisy)
 
 
 def patched(clean):
@@ -67,6 +72,7 @@ CASES = {
     "gaussian, σ = 0.02 (over the input)": lambda c: gain(
         "gaussian", gaussian(c, 0.02), c, np.copy
     ),
+    "impulse, 10% (over a switching median)": lambda c: salted(c, rival=switching_median),
 }
 
 

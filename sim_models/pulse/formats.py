@@ -46,8 +46,7 @@ POWER_SHIFT = 6
 """A line's power is (its level² + 32) >> 6, and weighs that variance in a sum."""
 POWER_BITS = 2 * LEVEL_BITS - POWER_SHIFT
 ROOT_BITS = 6
-ROOTS = (0, *(min(round(8 * (top + 0.5) ** 0.5), 63) for top in range(1, 2**ROOT_BITS)))
-"""8 × the square root of a variance's top six bits, taken from an even place."""
+"""A variance's square root comes from its top six bits, taken from an even place."""
 LOUDNESS_BITS, MOST_NOISE_SHIFT = 4, 26
 """A sum's noise is root × bell << min(half that place + ``loudness``, 26) >> 8."""
 NOISY_SUM_BITS = 30

@@ -59,6 +59,6 @@ def forward(
         read_columns(layer, tile, rows[start:end], key, s, devices, room)
         own, start = trims[layer.number, tile], end
         for column in range(len(scores)):
-            gain, scale = np.int64(own[column, 0]), np.int64(own[column, 1])
+            gain, scale = np.int32(own[2 * column]), np.int32(own[2 * column + 1])
             part = convert_trimmed(sums[column], shift, gain, scale, s.adc_mask, s.adc_limit)
             scores[column] = as_score(scores[column] + part)

@@ -13,7 +13,7 @@ from ..randomness import draw
 from . import formats as f
 from .layer import driven_rows, forward
 from .readout import level_of
-from .rule import back_propagate, output_errors, pulse_slot
+from .rule import BATCH, back_propagate, enter, output_errors, pulse_slot
 from .settings import LAYER, LAYER_SETTINGS, Settings
 from .shape import PulseShape
 from .table import Ends
@@ -45,7 +45,7 @@ def run(
     row_counts, column_counts = np.zeros(depth, np.int64), np.zeros(depth, np.int64)
     scores, fired = np.zeros(width, np.int64), np.zeros((2, width), np.int64)
     outputs, totals = np.zeros((len(order), layers[-1].columns), np.int16), devices.totals
-    room = scratch(width)
+    room, odds = scratch(width), np.zeros((depth, 2, 3, width + BATCH), np.uint32)
     for layer in layers:
         levels[layer.number, layer.inputs : layer.rows] = f.FULL
 
@@ -83,11 +83,14 @@ def run(
                 errors[k - 1],
             )
             totals[READS] += reads
+        for k in range(depth if column_counts[-1] else 0):
+            driven, wrong = rows[k, : row_counts[k]], columns[k, : column_counts[k]]
+            enter(layers[k], driven, levels[k], wrong, errors[k], s.rule, odds[k])
         for slot in range(s.last_slot + 1 if column_counts[-1] else 0):
             key = draw(s.key, step + n ^ slot << (32 - f.SLOT_BITS))
             for k in range(depth - 1, -1, -1):
-                driven, wrong = rows[k, : row_counts[k]], columns[k, : column_counts[k]]
-                pulse_slot(layers[k], driven, levels[k], wrong, errors[k], key, s, devices, fired)
+                lines, ends = row_counts[k], column_counts[k]
+                pulse_slot(layers[k], odds[k], lines, ends, key, s, devices, fired)
         totals[EVENTS] += 1  # The buffer starts as END events.
     return outputs
 
@@ -148,6 +151,7 @@ class PulseModel(Model):
             devices = devices._replace(cells=devices.cells.copy(), wear=self.wear.copy())
         wires = self.regions.get("wires", np.zeros((1, 1), np.uint16))
         trims = self.regions.get("trims", np.zeros((1, 1, 1, 2), np.uint32))
+        trims = trims.reshape(*trims.shape[:2], -1)
         inputs, labels = samples["inputs"].view(), samples["label"].view()
         inputs.flags.writeable = labels.flags.writeable = False  # One compiled form serves both.
         step = self.counters["step"]

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import register_jitable
 
 from ..fixed import Array
@@ -11,6 +12,11 @@ from . import formats as f
 from .readout import level_of
 from .settings import Layer, Settings, kernel
 from .tile import Devices, operate, read_row, renew
+
+COLUMNS, LINES = range(2)
+PLACE, BOUND, NAME = range(3)
+BATCH = 32
+lowest_bit: Any = trailing_zeros
 
 
 @register_jitable
@@ -63,11 +69,6 @@ def back_propagate(
     return count, reads
 
 
-@register_jitable
-def fires(size: int, rate: int, chance: int, rule: int) -> bool:
-    return (chance >> (32 - f.CHANCE_BITS) < size * rate) | (rule == f.SIGN)
-
-
 @kernel(forceinline=True)
 def erase(place: int, address: int, key: int, s: Settings, devices: Devices) -> Any:
     """One reset pulse, or depression until the device reads as erased; gives the last reading."""
@@ -108,13 +109,44 @@ def update(place: int, address: int, key: int, s: Settings, devices: Devices) ->
         refresh(place, address, own - other, key, s, devices)
 
 
-@kernel()
+@kernel(forceinline=True)
+def enter(
+    layer: Layer, rows: Array, levels: Array, columns: Array, errors: Array, rule: int, odds: Array
+) -> None:
+    """Note each column's and each line's draw, and the bound below which it fires."""
+    certain = (rule == f.SIGN) << f.CHANCE_BITS
+    for c in range(len(columns)):
+        odds[COLUMNS, PLACE, c] = f.FOR_COLUMN | layer.address | columns[c] << 1
+        odds[COLUMNS, BOUND, c] = abs(errors[c]) * layer.column_rate | certain
+        odds[COLUMNS, NAME, c] = columns[c] << 1 | (errors[c] < 0)
+    for r in range(len(rows)):
+        odds[LINES, PLACE, r] = f.FOR_LINE | layer.address | np.int64(rows[r]) << layer.row_shift
+        odds[LINES, BOUND, r] = levels[rows[r]] * layer.line_rate | certain
+        odds[LINES, NAME, r] = rows[r]
+
+
+@kernel(forceinline=True)
+def fire(odds: Array, count: int, key: int, fired: Array) -> Any:
+    """List those of the first ``count`` that fire, and count them. A whole batch draws at once."""
+    total = np.uint64(0)
+    for first in range(0, count, BATCH):
+        places, bounds, hits = odds[PLACE, first:], odds[BOUND, first:], np.uint32(0)
+        for n in range(BATCH):
+            chance = np.uint32(draw(key, places[n]) >> (32 - f.CHANCE_BITS))
+            hits = np.uint32(hits | np.uint32(chance < bounds[n]) << np.uint32(n))
+        left = np.int64(hits) & (1 << min(count - first, BATCH)) - 1
+        while left:
+            fired[total] = odds[NAME, np.uint64(first + lowest_bit(left))]
+            total, left = total + np.uint64(1), left & left - 1
+    return total
+
+
+@kernel(forceinline=True)
 def pulse_slot(
     layer: Layer,
-    rows: Array,
-    levels: Array,
-    columns: Array,
-    errors: Array,
+    odds: Array,
+    rows: int,
+    columns: int,
     key: int,
     s: Settings,
     devices: Devices,
@@ -122,21 +154,13 @@ def pulse_slot(
 ) -> None:
     """Fire columns and lines at random, and update every pair where two meet."""
     first, shift, planes = layer.address, layer.row_shift, layer.planes
-    ends, lines, end_count, line_count = fired[0], fired[1], np.uint64(0), np.uint64(0)
-    for c in range(len(columns)):
-        chance = draw(key, f.FOR_COLUMN | first | columns[c] << 1)
-        ends[end_count] = columns[c] << 1 | (errors[c] < 0)
-        end_count += np.uint64(fires(abs(errors[c]), layer.column_rate, chance, s.rule))
-    for r in range(len(rows) if end_count else 0):
-        chance = draw(key, f.FOR_LINE | first | np.int64(rows[r]) << shift)
-        lines[line_count] = rows[r]
-        line_count += np.uint64(fires(levels[rows[r]], layer.line_rate, chance, s.rule))
-    for r in range(line_count):
+    ends, lines = fired[COLUMNS], fired[LINES]
+    end_count = fire(odds[COLUMNS], columns, key, ends)
+    for r in range(fire(odds[LINES], rows if end_count else 0, key, lines)):
         for c in range(end_count):
             row, column = lines[r], ends[c] >> 1
             if planes == 1 or row * planes // layer.rows == column * planes // layer.columns:
                 place = np.uint64(layer.first_pair + row * layer.columns + column)
                 update(place, first | row << shift | ends[c], key, s, devices)
-                renew(
-                    place, np.uint64(layer.first_weight + row * layer.stride + column), s, devices
-                )
+                weight = np.uint64(layer.first_weight + row * layer.stride + column)
+                renew(place, weight, s, devices)

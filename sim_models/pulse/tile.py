@@ -15,7 +15,6 @@ from .table import bell, is_stuck, pulsed, pulsed_between
 READS, PULSES, ERASES, EVENTS = range(4)
 RUN = 256
 """Products that a 32-bit sum always holds."""
-ROOTS = np.array(f.ROOTS)
 BIN_SHIFT = f.CODE_BITS - f.VARIANCE_BIN_BITS
 clear_bits: Any = leading_zeros
 
@@ -39,11 +38,18 @@ def power_of(level: Any) -> Any:
     return (level * level + (1 << (f.POWER_SHIFT - 1))) >> f.POWER_SHIFT
 
 
+@register_jitable
+def root_of(top: Any) -> Any:
+    """8 × the square root, in six bits. No value comes near a tie, so every machine agrees."""
+    root = np.int32(np.sqrt(np.float32(64 * top + 32)) + np.float32(0.5))
+    return min(root, 63) if top else 0
+
+
 @kernel(forceinline=True)
 def read_noise(variance: int, chance: int, loudness: int) -> Any:
     """What to add to a sum, from the sum of its devices' variances × their lines' powers."""
     half = max(64 - clear_bits(variance) - f.ROOT_BITS + 1, 0) >> 1
-    size = ROOTS[variance >> (2 * half) & 63] * bell(chance >> 16, f.DEVICE_BELL_BITS)
+    size = root_of(np.int32(variance >> (2 * half) & 63)) * bell(chance >> 16, f.DEVICE_BELL_BITS)
     return (size << min(half + loudness, f.MOST_NOISE_SHIFT)) >> f.NOISE_SHIFT
 
 
