@@ -11,27 +11,33 @@ from .console import print_figures, print_table, progress_bars
 from .options import json_option, overwrite_option, set_option, together
 
 reading_options = together(
-    click.option("--kind", metavar="KIND", help="pulse, loop or two-state."),
+    click.option("--kind", metavar="KIND", help="pulse, trace, loop or two-state."),
     click.option("--sheet", metavar="A,B", help="A workbook's sheets, by name or number."),
     click.option("--columns", metavar="A,B", help="The reads' columns: names, numbers or 2-9."),
     click.option("--transpose", is_flag=True, help="Each ramp is a row."),
     click.option("--decimal", metavar="MARK", help="The decimal mark: . or ,"),
     click.option("--unit", metavar="UNIT", help="The reads' unit: S, uS, nA, kohm ..., or none."),
+    click.option("--log", metavar="BASE", help="The reads are logarithms: 10 or e."),
+    click.option("--time-unit", metavar="UNIT", help="Of the times: us, ms, s, min, h or d."),
     click.option("--read-voltage", type=float, metavar="VOLTS", help="For reads of current."),
     click.option("--directions", metavar="up,down", help="For each file, or for each column."),
     click.option("--pulses", metavar="N,M", help="Pulses before each turn of a single column."),
     click.option("--ramps", metavar="WHAT", help="Repeated ramps are cycles or devices."),
+    click.option("--retention", metavar="FILE", help="Conductance against time, for the drift."),
+    click.option("--volatile", is_flag=True, help="Fit a response that decays, as if it stayed."),
 )
 parameter_options = together(
     click.option("--states", metavar="N[,M]", help="Without a file: pulses that cross the range."),
     click.option("--nonlinearity", metavar="UP[,DOWN]", help="Without a file: ν."),
     click.option("--neurosim", metavar="UP[,DOWN]", help="Without a file: NeuroSim's labels."),
     click.option("--potentiation-only", is_flag=True, help="The device cannot be depressed."),
+    click.option("--stepped", is_flag=True, help="Its pulses grow along a ramp."),
+    click.option("--one-pulse-reset", is_flag=True, help="One pulse returns it to G_min."),
     click.option("--on-off", type=float, help="G_max over G_min."),
     click.option("--g-min", type=float, metavar="SIEMENS"),
     click.option("--g-max", type=float, metavar="SIEMENS"),
     click.option("--write-noise", metavar="SHARE", help="σ of a pulse, such as 0.02 or 2%."),
-    click.option("--read-noise", metavar="SHARE", help="σ of the device's own reading."),
+    click.option("--read-noise", metavar="SHARE", help="σ of a read, if not as measured."),
     click.option("--variation", metavar="SHARE", help="σ of the step from device to device."),
     click.option("--stuck", metavar="SHARE", help="Cells that ignore every write."),
     click.option("--failed-writes", metavar="SHARE", help="Of a two-state device."),
@@ -64,18 +70,28 @@ def fit_command(
     **options: Any,
 ) -> None:
     """Fit a device to measurement files, or make one from parameters."""
-    from ..devices.device import DeviceRecord, check_plot_path
+    from ..devices.device import DeviceRecord, check_plot_path, save_plot
     from ..devices.files import check_device_path
+    from ..devices.fit import NoDeviceError
+    from ..devices.overlay import reads_alone
     from ..support.files import check_outputs
 
+    # A refusal's plot has a name of its own, so that it is not in the way of the next try.
+    evidence = plot or (out and out.with_suffix(".reads.svg"))
     if out:
         check_device_path(out)
         options["name"] = options["name"] or (None if files else out.stem)
         plot = plot or out.with_suffix(".fit.svg")
     if plot:
         check_plot_path(plot)
-    check_outputs([out, plot], overwrite, files)
-    device = DeviceRecord.fit(*files, **options)
+    check_outputs([out, plot], overwrite, [*files, options["retention"]])
+    try:
+        device = DeviceRecord.fit(*files, **options)
+    except NoDeviceError as error:
+        if not evidence or (evidence != plot and evidence.exists()):
+            raise
+        save_plot(reads_alone(error.reads), evidence)
+        raise SynloomError(f"{error}; the reads are plotted in {evidence}") from None
     for note in device.notes:
         click.echo(note, err=as_json)
     if as_json:

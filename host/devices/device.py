@@ -28,6 +28,12 @@ def check_plot_path(path: Path) -> None:
         )
 
 
+def save_plot(plot: Plot, path: Path) -> None:
+    check_plot_path(path)
+    with replacing(path) as scratch:
+        scratch.write_bytes(plot.render(scratch.suffix.lower()[1:]))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class DeviceRecord:
     """``model`` is what an engine takes, and ``notes`` say how the measurement was read. Each of
@@ -45,7 +51,8 @@ class DeviceRecord:
         notes: list[str] = []
         fit = fit_device(sources, FitOptions.checked(options), notes)
         # The notes go into files that are passed on, which need not show the user's folders.
-        paths = [Path(source) for source in sources if isinstance(source, str | PathLike)]
+        files = *sources, options.get("retention")
+        paths = [Path(source) for source in files if isinstance(source, str | PathLike)]
         if len({path.parent for path in paths}) == 1:
             for path in paths:
                 notes = [note.replace(str(path.expanduser()), path.name) for note in notes]
@@ -117,20 +124,21 @@ class DeviceRecord:
         """The emulated device over the measurement, saved if an .svg, .png or .pdf is named."""
         plot = overlay(self.model, self.measured, self.figures["g_max"] is not None)
         if path is not None:
-            check_plot_path(Path(path))
-            with replacing(Path(path)) as scratch:
-                scratch.write_bytes(plot.render(scratch.suffix.lower()[1:]))
+            save_plot(plot, Path(path))
         return plot
 
 
 def _check_record(device: DeviceRecord) -> None:
     """Raise now what a report would raise after all its training."""
     figure_rows(device.figures)
+    order = ("volts",) if device.kind == "loop" else ("pulses", "ages")
     for side, axis in (
         ("up", "pulses"),
         ("down", "pulses"),
         ("rising", "volts"),
         ("falling", "volts"),
+        ("retention", "times"),
+        *(("order", axis) for axis in order),
     ):
         if f"{side}_reads" in device.measured:
             np.stack([device.measured[f"{side}_{axis}"], device.measured[f"{side}_reads"]])

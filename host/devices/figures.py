@@ -6,10 +6,11 @@ import numpy as np
 
 from ...sim_models.binary.device import TwoStateDevice
 from ...sim_models.pulse.device import PulseDevice, effective_states, label_of
-from .curves import nonlinearity
+from ...sim_models.pulse.formats import TOP
 from .files import DeviceModel, kind_of
-from .pulse_fit import emulated_branch
-from .units import in_siemens
+from .fitting.curves import nonlinearity
+from .fitting.pulse import emulated_branch
+from .reading.units import in_siemens
 
 SHARES = {
     "write_noise": "write noise (σ a pulse, of range)",
@@ -23,10 +24,17 @@ SHARES = {
     "stuck": "stuck cells",
     "failed_writes": "failed writes",
     "drift": "drift",
+    "retention_rms": "residual of the retention law (RMS, of range)",
     "residual_rms": "residual (RMS, of range)",
     "residual_max": "residual (worst, against the denoised curve)",
 }
 """Figures that are shown in per cent, and their titles."""
+TRAITS = (
+    ("stepped_pulses", "pulses", "grow along a ramp: a read before each write"),
+    ("one_pulse_reset", "reset", "in one pulse"),
+    ("drift_exponent", "retention", "falls as (t / 1 s)^−{:g}"),
+    ("relaxation_seconds", "retention", "relaxes with τ = {:g} s"),
+)
 
 
 def device_figures(
@@ -75,12 +83,26 @@ def _pulse_figures(
         "neurosim_down": None if nu_down is None else -label_of(nu_down),
         "asymmetry": asymmetry,
         "effective_states": effective_states(model),
+        "distinct_states": _distinct_states(model, up),
+        "stepped_pulses": model.stepped_pulses,
+        "one_pulse_reset": model.one_pulse_reset,
+        "drift_exponent": model.drift_exponent,
+        "relaxation_seconds": model.relaxation_seconds,
         "write_noise": round(model.write_noise_share, 9),
         "read_noise": model.read_noise_share,
         "variation": model.variation_share,
         "stuck": model.stuck_share,
         "drift": model.drift_share,
     }
+
+
+def _distinct_states(model: PulseDevice, curve: Any) -> int:
+    """Levels of the mean potentiation curve that lie 2 σ of a read and a write apart."""
+    gap = max(2 * np.hypot(model.read_noise_share, model.write_noise_share), 0.5 / TOP)
+    curve, index, count = np.maximum.accumulate(curve), 0, 0
+    while index < len(curve):
+        index, count = int(np.searchsorted(curve, curve[index] + gap)), count + 1
+    return count
 
 
 def _bow(curve: Any) -> float:
@@ -109,8 +131,13 @@ def figure_rows(figures: dict[str, Any]) -> list[tuple[str, str]]:
             ("nonlinearity ν up / down", pair("nonlinearity", "z.2f")),
             ("NeuroSim's labels", pair("neurosim", "z.2f")),
             ("asymmetry (0 to 1)", "no data" if asymmetry is None else f"{asymmetry:.2f}"),
-            ("effective states", "not known without on/off" if states is None else f"{states:,}"),
+            ("states that can be told apart", f"{figures['distinct_states']:,}"),
+            (
+                "effective states (steps over 0.3% of G_max)",
+                "not known without on/off" if states is None else f"{states:,}",
+            ),
         ]
+        rows += [(title, form.format(figures[key])) for key, title, form in TRAITS if figures[key]]
     if "threshold_rising" in figures:
         volts = f"{figures['threshold_rising']:.2f} V / {figures['threshold_falling']:.2f} V"
         rows.append(("half-way, rising / falling", volts))

@@ -1,4 +1,4 @@
-"""Choosing the fit that suits a measurement, or making a device from parameters alone."""
+"""The three steps from a measurement to a device: decide what it is, fit it, test the fit."""
 
 import re
 from collections.abc import Sequence
@@ -8,21 +8,33 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...sim_models.binary.device import TwoStateDevice
 from ...sim_models.errors import SynloomError
 from ...sim_models.pulse.device import PulseDevice, nonlinearity_of
 from ..data.columns import find_table
-from ..data.grid import WORKBOOKS, Grid, check_size, filled_rows, read_grid
-from .crosssim import fit_step_tables, read_step_table
-from .loop_fit import fit_loop
-from .measurement import read_series
+from ..data.grid import Grid
+from .checks import check_fit
+from .fitting.crosssim import fit_step_tables, read_step_table
+from .fitting.loop import fit_loop
+from .fitting.pulse import fit_ramps, with_options
+from .fitting.result import Fit
+from .fitting.retention import with_retention
+from .fitting.states import fit_states
 from .options import CURVE_KEYS, FILE_KEYS, PULSE_KEYS, RAMP_KEYS, RANGE_KEYS, FitOptions
-from .pulse_fit import Fit, fit_ramps, with_options
-from .ramps import cut
-from .two_state_fit import fit_two_state, is_two_state
-from .voltages import is_loop, with_polarity
+from .reading.columns import read_series
+from .reading.glitches import without_glitches
+from .reading.kinds import Loop, decide
+from .reading.series import Series
+from .reading.sources import read_grids
+from .reading.states import States
+
+
+class NoDeviceError(SynloomError):
+    """The reads give no device, or more than one. ``reads`` are for the plot that shows why."""
+
+    def __init__(self, message: str, reads: Sequence[Series] = ()) -> None:
+        super().__init__(message)
+        self.reads = reads
 
 
 def fit_device(sources: Sequence[Any], options: FitOptions, notes: list[str]) -> Fit:
@@ -33,11 +45,19 @@ def fit_device(sources: Sequence[Any], options: FitOptions, notes: list[str]) ->
         low, high, ratio = _range(options, model.g_min, model.g_max, model.on_off)
         model = replace(with_options(model, options), g_min=low, g_max=high, on_off=ratio)
     elif isinstance(model, TwoStateDevice):
-        options.refuse((*RAMP_KEYS, *PULSE_KEYS, "write_noise"), "a two-state device")
+        options.refuse(("pulses", "ramps", *PULSE_KEYS, "write_noise"), "a two-state device")
         low, high, ratio = _range(options, model.g_off, model.g_on, model.on_off)
         failed = model.failed_writes if options.failed_writes is None else options.failed_writes
         half = (options.stuck or 0) / 2
-        model = TwoStateDevice(model.name, model.source, high, low, ratio, half, half, failed)
+        model = replace(
+            model,
+            g_on=high,
+            g_off=low,
+            on_off=ratio,
+            stuck_on=half,
+            stuck_off=half,
+            failed_writes=failed,
+        )
     else:
         options.refuse((*RAMP_KEYS, *PULSE_KEYS, *RANGE_KEYS, "stuck", "failed_writes"), "a loop")
     return replace(fit, model=model)
@@ -45,7 +65,7 @@ def fit_device(sources: Sequence[Any], options: FitOptions, notes: list[str]) ->
 
 def _measured(sources: Sequence[Any], options: FitOptions, notes: list[str]) -> Fit:
     options.refuse(CURVE_KEYS, "a measurement, which gives its own curve")
-    grids = [grid for i, source in enumerate(sources) for grid in _grids(source, i, options)]
+    grids = [grid for i, source in enumerate(sources) for grid in read_grids(source, i, options)]
     paths = [Path(source) for source in sources if isinstance(source, str | PathLike)]
     source = ", ".join(path.name for path in paths) or "arrays"
     name = options.name or _shared_name([path.stem for path in paths] or ["device"])
@@ -53,21 +73,40 @@ def _measured(sources: Sequence[Any], options: FitOptions, notes: list[str]) -> 
     if any(tables):
         if not all(tables):
             raise SynloomError(f"{source}: some are ΔG tables and some are not: fit one sort")
-        options.refuse((*RAMP_KEYS, "columns"), "a ΔG table")
+        options.refuse((*RAMP_KEYS, "columns", "log", "retention"), "a ΔG table")
         return fit_step_tables(list(filter(None, tables)), name, source, options, notes)
-    found = [series for grid in grids for series in read_series(find_table(grid), options, notes)]
-    for series in found:
-        if series.siemens != found[0].siemens:
-            raise SynloomError(
-                f"only one of {found[0].place} and {series.place} has a unit: give --unit"
-            )
-    if options.kind == "loop" or (options.kind is None and all(map(is_loop, found))):
-        return fit_loop(found, name, source, options, notes)
-    if options.kind != "two-state":
-        found = [with_polarity(series) for series in found]
-    if options.kind == "two-state" or (options.kind is None and is_two_state(found)):
-        return fit_two_state(found, name, source, options, notes)
-    return fit_ramps(cut(found, options, notes), found[0].siemens, name, source, options, notes)
+    found = _series(grids, options, notes)
+    try:
+        return _in_three_steps(found, name, source, options, notes)
+    except SynloomError as error:
+        raise NoDeviceError(str(error), found) from None
+
+
+def _in_three_steps(
+    found: list[Series], name: str, source: str, options: FitOptions, notes: list[str]
+) -> Fit:
+    measurement = decide(found, options, notes)
+    reads, unit = measurement.reads, measurement.series[0].unit
+    if isinstance(reads, Loop):
+        fit = fit_loop(reads.scans, name, source, options, notes)
+    elif isinstance(reads, States):
+        fit = fit_states(reads, unit, name, source, notes)
+    else:
+        fit = fit_ramps(reads, unit, name, source, options, notes)
+    logs = measurement.retention
+    if options.retention is not None:
+        # Where the ramps lie in their files says nothing about this one.
+        own = options.model_copy(update={"sheet": (), "columns": (), "transpose": False})
+        logs = logs + _series(read_grids(options.retention, len(found), own), own, notes)
+    if logs:
+        logs = [without_glitches(log, notes) for log in logs]
+        fit = with_retention(fit, logs, unit, options, notes)
+    check_fit(fit, reads, source, options)
+    return fit
+
+
+def _series(grids: list[Grid], options: FitOptions, notes: list[str]) -> list[Series]:
+    return [series for grid in grids for series in read_series(find_table(grid), options, notes)]
 
 
 def _shared_name(stems: list[str]) -> str:
@@ -77,44 +116,6 @@ def _shared_name(stems: list[str]) -> str:
     return "".join(column[0] for column in shared).strip(" _.-") or stems[0]
 
 
-def _grids(source: Any, index: int, options: FitOptions) -> list[Grid]:
-    if isinstance(source, str | PathLike):
-        path = Path(source).expanduser()
-        if path.suffix.lower() == ".toml":
-            raise SynloomError(f"{path} is a device file already: give it to --device or to assess")
-        sheets = options.sheet if path.suffix.lower() in WORKBOOKS else options.sheet[:1]
-        grids = [read_grid(path, sheet, options.decimal) for sheet in sheets or [None]]
-    else:
-        grids = [_array_grid(source, f"array {index + 1}")]
-    return [grid.transposed() if options.transpose else grid for grid in grids]
-
-
-def _array_grid(source: Any, name: str) -> Grid:
-    """Reads, or a column of them for each ramp; a dict or a data frame also names its columns."""
-    try:
-        if hasattr(source, "keys"):
-            header = [tuple(map(str, source.keys()))]
-            columns = [np.asarray(source[key]).ravel() for key in source.keys()]  # noqa: SIM118
-        else:
-            array = np.asarray(source, float)
-            header, columns = [], list(array.reshape(len(array), -1).T)
-        reads = max(map(len, columns))
-    except (ValueError, TypeError):
-        raise SynloomError(
-            f"{name}: give a file's name, an array of reads, or a dict of named columns"
-        ) from None
-    check_size(name, reads * len(columns))
-    cells = [
-        ["" if value != value else str(value) for value in column.tolist()]
-        + [""] * (reads - len(column))
-        for column in columns
-    ]
-    rows, lines = filled_rows(enumerate([*header, *zip(*cells, strict=True)], 1 - len(header)))
-    if not rows:
-        raise SynloomError(f"{name} is empty: give some reads")
-    return Grid(name, rows, lines, decimal=".")
-
-
 def _from_parameters(options: FitOptions, notes: list[str]) -> Fit:
     options.refuse((*FILE_KEYS, *RAMP_KEYS), "a device without a measurement")
     name, source = options.name or "device", "given by its parameters"
@@ -122,7 +123,7 @@ def _from_parameters(options: FitOptions, notes: list[str]) -> Fit:
     if options.kind == "two-state":
         options.refuse(CURVE_KEYS, "a two-state device")
         return Fit(TwoStateDevice(name, source), {}, {})
-    if not options.states or options.kind == "loop":
+    if not options.states or options.kind in ("loop", "trace"):
         raise SynloomError(
             "give measurement files, or parameters such as --states 64 --nonlinearity 2,3.5"
         )

@@ -22,7 +22,7 @@ Branches = Annotated[tuple[float, ...], Listed, Field(max_length=2)]
 class FitOptions(Section):
     """The keywords of ``Device.fit``, which are also the options of ``synloom device fit``."""
 
-    kind: Literal["pulse", "loop", "two-state"] | None = None
+    kind: Literal["pulse", "trace", "loop", "two-state"] | None = None
     name: str | None = None
 
     sheet: Annotated[tuple[Name, ...], Listed] = ()
@@ -30,10 +30,14 @@ class FitOptions(Section):
     transpose: bool = False
     decimal: Literal[".", ","] | None = None
     unit: str | None = None
+    log: Annotated[Literal["10", "e"], BeforeValidator(str)] | None = None
+    time_unit: Literal["us", "ms", "s", "min", "h", "d"] | None = None
     read_voltage: float | None = None
     directions: Annotated[tuple[Literal["up", "down"], ...], Listed] = ()
     pulses: Annotated[tuple[PositiveInt, ...], Listed, Field(max_length=2)] = ()
     ramps: Literal["cycles", "devices"] | None = None
+    volatile: bool = False
+    retention: Any = None
 
     states: Annotated[tuple[PositiveInt, ...], Listed, Field(max_length=2)] = ()
     nonlinearity: Branches = ()
@@ -42,6 +46,8 @@ class FitOptions(Section):
     g_min: float | None = Field(None, ge=0)
     g_max: PositiveFloat | None = None
     potentiation_only: bool = False
+    stepped: bool = False
+    one_pulse_reset: bool = False
 
     write_noise: Share | None = None
     read_noise: Share | None = None
@@ -64,13 +70,22 @@ class FitOptions(Section):
     def refuse(self, keys: tuple[str, ...], what: str) -> None:
         """Stop if any of these was given, since it would be ignored."""
         for key in keys:
-            if getattr(self, key) != type(self).model_fields[key].default:
+            value, default = getattr(self, key), type(self).model_fields[key].default
+            if value is not None and (default is None or value != default):
                 option = key.replace("_", "-")
                 raise SynloomError(f"--{option} does not apply to {what}: leave it out")
 
 
-FILE_KEYS = ("sheet", "columns", "transpose", "decimal", "unit", "read_voltage")
+FILE_KEYS: tuple[str, ...] = ("sheet", "columns", "transpose", "decimal", "unit", "read_voltage")
+FILE_KEYS += ("log", "time_unit", "volatile", "retention")
 RAMP_KEYS = ("directions", "pulses", "ramps")
 CURVE_KEYS = ("states", "nonlinearity", "neurosim")
 RANGE_KEYS = ("on_off", "g_min", "g_max")
-PULSE_KEYS = ("potentiation_only", "read_noise", "variation", "drift", "pulse_energy")
+PULSE_KEYS: tuple[str, ...] = (
+    "potentiation_only",
+    "read_noise",
+    "variation",
+    "drift",
+    "pulse_energy",
+)
+PULSE_KEYS += ("stepped", "one_pulse_reset")

@@ -41,8 +41,7 @@ def test_loop_and_sweep(fit):
     assert (loop.kind, loop.scans, loop.cv) == ("loop", 20, pytest.approx(0.05, rel=0.05))
     with pytest.raises(SynloomError, match="I–V sweep"):
         fit("iv_sweep.csv")
-    with pytest.raises(SynloomError, match="amplitude varies"):
-        fit("gv_loop.csv", kind="pulse")
+    assert fit("gv_loop.csv", kind="pulse").stepped_pulses
 
 
 def test_crosssim_ramps(fit):
@@ -57,6 +56,11 @@ def test_crosssim_tables(fit):
     device = fit("crosssim_enode_*")
     assert (device.g_min, device.g_max) == pytest.approx((298e-6, 978e-6), rel=0.002)
     assert (device.pulses_up, device.pulses_down) == pytest.approx((218, 316), rel=0.015)
+
+
+def test_the_states_of_a_device_with_fine_steps(fit):
+    device = fit("crosssim_*set.csv")
+    assert device.effective_states == 0 and device.distinct_states > 100
 
 
 def test_aihwkit(fit):

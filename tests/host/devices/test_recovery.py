@@ -45,7 +45,7 @@ def test_noise_free_reads_of_any_length(measure, pulses):
 def test_read_noise_does_not_become_write_noise(measure):
     for seed in SEEDS:
         device = Device.fit(measure(read=0.01, seed=seed)[:65])
-        assert device.write_noise < 0.005 and device.model.read_noise_share == 0
+        assert device.write_noise < 0.005 and device.read_noise == device.measured_read_noise
         assert device.measured_read_noise == pytest.approx(0.01, rel=0.3)
 
 
@@ -151,12 +151,12 @@ def test_a_reset_by_one_pulse(measure):
         assert (device.pulses_up, device.pulses_down) == (50, 1) and device.residual_max < 0.03
 
 
-def test_a_poor_fit_is_pointed_out(measure):
+def test_a_missed_turn_is_a_question(measure):
     g = measure()
     weak = np.r_[g[:65], g[64] - 0.12 * (g[64] - g[65:])]
-    assert "for a missed turn give --pulses" in Device.fit(weak).notes[-1]
-    device = Device.fit(weak, pulses=64)
-    assert device.pulses_down == 64 and "see the plot" not in " ".join(device.notes)
+    with pytest.raises(SynloomError, match="for a missed turn give --pulses"):
+        Device.fit(weak)
+    assert Device.fit(weak, pulses=64).pulses_down == 64
 
 
 def test_odd_tables_are_fitted_or_refused(tmp_path):
@@ -164,7 +164,7 @@ def test_odd_tables_are_fitted_or_refused(tmp_path):
     names = ["", "Pulse", "G (uS)", "Voltage (V)", "I (A)", "Cycle", "Mode", "LRS", "HRS", "up"]
     options = [{}, {}, {"kind": "loop"}, {"kind": "two-state"}, {"pulses": 2}, {"transpose": True}]
     fitted = 0
-    for _ in range(150):
+    for _ in range(250):
         n = np.arange(random.choice([1, 2, 3, 5, 9, 25]))
         holes = np.where(random.random(len(n)) < 0.3, np.nan, 1.5 * n)
         shapes = [n, n % 3, random.normal(size=len(n)), abs(n - n.mean()) + 1, holes, 99 ** (n % 2)]

@@ -1,16 +1,14 @@
 """From scans of conductance against pulse voltage to a hysteretic device."""
 
-from typing import Any
-
 import numpy as np
 
-from ...sim_models.errors import SynloomError
-from ...sim_models.fixed import Array
-from ...sim_models.perturb.device import LoopDevice
-from .files import rounded
-from .measurement import Series
-from .options import FitOptions
-from .pulse_fit import Fit, conductance_range
+from ....sim_models.errors import SynloomError
+from ....sim_models.fixed import Array
+from ....sim_models.perturb.device import LoopDevice
+from ..files import rounded
+from ..options import FitOptions
+from ..reading.series import Series
+from .result import MAX_SHOWN, Fit, conductance_range
 
 MAX_VOLTAGES = 256
 
@@ -21,11 +19,12 @@ def fit_loop(
     from scipy.optimize import isotonic_regression
 
     volts, values, rising = _scans(found)
+    stride = -(-len(values) // MAX_SHOWN)
     # The engine wants conductance to grow with the voltage; a mirrored device is as good.
     if sum(_slope(volts[side], values[side]) for side in (rising, ~rising)) < 0:
         volts, rising = -volts, ~rising
         notes.append("Conductance falls as the voltage rises, so the voltages were negated.")
-    measured: dict[str, Any] = {}
+    measured = {"order_volts": rounded(volts[::stride]), "order_reads": rounded(values[::stride])}
     curves, scatter, errors, repeats = [], [], [], 0
     for side, kept in ("rising", rising), ("falling", ~rising):
         at, index, counts = _gathered(volts[kept])
@@ -48,9 +47,10 @@ def fit_loop(
     scans = round(len(values) / sum(len(at) for at, _ in curves))
     notes.append(
         f"A G–V loop for the perturb engine: {scans} scan{'s' if scans > 1 else ''} "
-        f"from {grid[0]:g} to {grid[-1]:g} V, averaged and smoothed to monotonic."
+        f"from {grid[0]:g} to {grid[-1]:g} V, averaged and smoothed to monotonic. "
+        "For a pulse device whose pulses grow, give --stepped."
     )
-    figures = conductance_range(low, high, found[0].siemens, notes) | {
+    figures = conductance_range(low, high, found[0].unit, notes) | {
         "scans": scans,
         "cv": cv,
         "threshold_rising": float(np.interp((low + high) / 2, up, grid)),
@@ -69,11 +69,6 @@ def _scans(found: list[Series]) -> tuple[Array, Array, Array]:
             raise SynloomError(
                 f"{series.place} has no changing voltage beside it: "
                 'a loop needs a column such as "Pulse voltage (V)"'
-            )
-        if series.values.min() < -0.1 * series.values.max() and series.current:
-            raise SynloomError(
-                f"{series.place} is an I–V sweep: a loop needs a read at one small voltage "
-                "after each pulse"
             )
         if np.ptp(series.values) <= 1e-9 * series.values.max():
             raise SynloomError(f"{series.place} is constant: give reads that change (--columns)")

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...sim_models.fixed import Array
-from ...sim_models.pulse.device import progress
+from ....sim_models.fixed import Array
+from ....sim_models.pulse.device import progress
+from ..reading.ramps import Ramp
 from .curves import STIFF, Branch
-from .ramps import Ramp
 
 MAX_STEPS = 12_000
 """For each branch. More ramps, or longer ones, are sampled."""

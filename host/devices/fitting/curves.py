@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...sim_models.errors import SynloomError
-from ...sim_models.fixed import Array
-from ...sim_models.pulse.device import MAX_NONLINEARITY, progress
-from .files import MAX_PULSES
-from .ramps import Ramp
+from ....sim_models.errors import SynloomError
+from ....sim_models.fixed import Array
+from ....sim_models.pulse.device import MAX_NONLINEARITY, progress
+from ..files import MAX_PULSES
+from ..reading.ramps import Ramp
 
 MAX_POINTS = 1000
 SPLINE_SIZES = (0, 4, 5, 6, 8, 11, 15, 20, 28, 40)
@@ -142,6 +142,8 @@ def _best_form(
             form = Form(count, bow, splines, jump)
             basis = form.basis(at)
             coefficients = np.linalg.lstsq(basis * root[:, None], values * root, rcond=1e-8)[0]
+            if jump and (coefficients[1] > 0) == rises:
+                continue  # a first step that falls short is noise
             steady = isotonic_regression(basis @ coefficients, weights=weights, increasing=rises).x
             fits.append((root * (steady - values), form, coefficients))
     stiff = [errors for errors, form, _ in fits if form.splines <= STIFF]

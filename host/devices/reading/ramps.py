@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass, replace
 from itertools import cycle, pairwise
-from pathlib import PurePath
 
 import numpy as np
 
-from ...sim_models.errors import SynloomError
-from ...sim_models.fixed import Array
-from .measurement import Series
-from .options import FitOptions
-from .turns import find_turns, roughness
+from ....sim_models.errors import SynloomError
+from ....sim_models.fixed import Array
+from ..options import FitOptions
+from .series import Series, runs
+from .turns import roughness, turns_among
 from .units import direction, mentions
 
 LEAST_READS = 3
+FLAT = 0.25
 REPEATS = r"cycles?|r(a)?mps?|runs?|dev(ice)?s?|cells?|samples?|trials?|dies?"
 DEVICES = r"dev(ice)?s?|cells?|samples?|dies?|dut"
 
@@ -29,39 +29,61 @@ class Ramp:
 
 @dataclass(frozen=True)
 class Ramps:
-    up: list[Ramp]
-    down: list[Ramp]
-    estimated: bool
-    """The turns were not marked, and were found from the reads."""
+    """``each`` is in the order measured."""
+
+    each: list[Ramp]
+    turns: int
+    """How many turns were not marked, and were found from the reads."""
+    marked: bool
+    """The file states every ramp's direction."""
     of_devices: bool
+    stepped: bool
+    estimated: bool
+    """Whether the pulses were counted from the reads."""
+
+    @property
+    def up(self) -> list[Ramp]:
+        return [ramp for ramp in self.each if ramp.sign > 0]
+
+    @property
+    def down(self) -> list[Ramp]:
+        return [ramp for ramp in self.each if ramp.sign < 0]
+
+    @property
+    def falls_first(self) -> bool:
+        return self.each[0].sign < 0
 
 
 def cut(found: list[Series], options: FitOptions, notes: list[str]) -> Ramps:
-    _check_orientation(found)
-    found = [_without_spikes(series, notes) for series in found]
     _check_levels(found)
-    stated = _stated_directions(found, options)
-    cuts = [_cut(series, options, bool(options.directions), notes) for series in found]
+    stated = given_directions(found, options) or _named_directions(found)
+    span = float(np.ptp(np.concatenate([series.values for series in found])))
+    cuts = [_cut(s, sign, span, options, notes) for s, sign in zip(found, stated, strict=True)]
     if not options.directions:
         _check_ambiguity(found, [pieces for pieces, _ in cuts], stated)
     ramps = []
     for series, (pieces, _), sign in zip(found, cuts, stated, strict=True):
         if sign and {piece.sign for piece in pieces} == {-sign}:
             pieces = _mirrored(series, pieces, sign, options, notes)
-        ramps += pieces
-    up, down = ([ramp for ramp in ramps if ramp.sign == sign] for sign in (1, -1))
-    if not up:
+        ramps += [_stretched(piece, options.pulses) for piece in pieces]
+    rising = sum(ramp.sign > 0 for ramp in ramps)
+    if not rising:
         raise SynloomError(
             f"{found[0].place} holds only depression, by its name or its fall: add the "
             "potentiation measurement, or give --directions, or for resistances --unit ohm"
         )
-    names = [f"{series.name} {series.group_name}" for series in found]
-    devices = all(mentions(name, DEVICES) for name in names) and len(up) > 1
-    of_devices = options.ramps == "devices" if options.ramps else devices
-    return Ramps(up, down, any(estimated for _, estimated in cuts), of_devices)
+    devices = all(mentions(f"{s.name} {s.group_name}", DEVICES) for s in found) and rising > 1
+    return Ramps(
+        ramps,
+        sum(turns for _, turns in cuts),
+        all(sign or s.signs is not None for s, sign in zip(found, stated, strict=True)),
+        options.ramps == "devices" if options.ramps else devices,
+        any(series.stepped for series in found),
+        any(turns for _, turns in cuts) or any(series.estimated for series in found),
+    )
 
 
-def _check_orientation(found: list[Series]) -> None:
+def check_orientation(found: list[Series]) -> None:
     reads = min(len(series.values) for series in found)
     if len(found) > max(reads, 7) and len({id(series.grid) for series in found}) == 1:
         block = np.array([series.values[:reads] for series in found])
@@ -77,46 +99,34 @@ def _check_levels(found: list[Series]) -> None:
     first = found[0].values
     for series in found[1:]:
         sizes = np.abs(first).max(), np.abs(series.values).max()
-        if max(sizes) > 50 * min(sizes):
+        if max(sizes) > 50 * min(sizes) and not (direction(series.name) or direction(series.file)):
             raise SynloomError(
                 f"{found[0].place} and {series.place} differ too much in size to be one device: "
                 "choose the reads with --columns, or give each its unit"
             )
 
 
-def _without_spikes(series: Series, notes: list[str]) -> Series:
-    """A lone read far from both its neighbours is a fault of the contact or of the meter."""
-    values = series.values
-    if len(values) < 20:
-        return series
-    steps = np.diff(values)
-    limit = max(10 * np.quantile(np.abs(steps), 0.9), np.ptp(np.quantile(values, [0.1, 0.9])) / 4)
-    lone = np.minimum(np.abs(steps[1:]), np.abs(steps[:-1])) > limit
-    spikes = np.r_[False, lone & (steps[1:] * steps[:-1] < 0), False]
-    if not spikes.any():
-        return series
-    first = series.line(int(spikes.argmax()))
-    notes.append(f"{first}: a lone spike was left out ({spikes.sum()} in {series.title}).")
-    return series.only(~spikes)
-
-
-def _stated_directions(found: list[Series], options: FitOptions) -> list[int]:
-    """From the option, or else the column's name, or else that of the sheet or the file."""
-    files = list(dict.fromkeys(id(series.grid) for series in found))
+def given_directions(found: list[Series], options: FitOptions) -> list[int]:
+    """A sign for each series from ``--directions``; empty without it."""
+    files = list(dict.fromkeys(series.grid.name for series in found))
     given = [1 if word == "up" else -1 for word in options.directions]
-    if len(given) == len(found):
+    if len(given) in (0, len(found)):
         return given
     if len(given) == len(files):
-        return [given[files.index(id(series.grid))] for series in found]
-    if given:
-        raise SynloomError(
-            f"--directions has {len(given)} entries for {len(found)} columns in "
-            f"{len(files)} files: give one for each column, or one for each file"
-        )
+        return [given[files.index(series.grid.name)] for series in found]
+    raise SynloomError(
+        f"--directions has {len(given)} entries for {len(found)} columns in "
+        f"{len(files)} files: give one for each column, or one for each file"
+    )
+
+
+def _named_directions(found: list[Series]) -> list[int]:
+    """From the column's name, or else that of the sheet or the file."""
+    several = len({series.grid.name for series in found}) > 1
 
     def of_file(series: Series) -> int:
-        named = direction(PurePath(series.grid.name).name)
-        return named if len(files) > 1 or (len(found) == 1 and named < 0) else 0
+        named = direction(series.file)
+        return named if several or (len(found) == 1 and named < 0) else 0
 
     return [direction(series.name) or of_file(series) for series in found]
 
@@ -124,10 +134,10 @@ def _stated_directions(found: list[Series], options: FitOptions) -> list[int]:
 def _check_ambiguity(found: list[Series], cuts: list[list[Ramp]], stated: list[int]) -> None:
     if any(ramp.sign < 0 for pieces in cuts for ramp in pieces) or -1 in stated:
         return
-    pair = len(found) == 2 or len({id(series.grid) for series in found}) == 2
-    repeats = all(
-        mentions(f"{series.name} {PurePath(series.grid.name).name}", REPEATS) for series in found
-    )
+    pair = (len(found) == 2 and found[0].grid is found[1].grid) or len(
+        {series.grid.name for series in found}
+    ) == 2
+    repeats = all(mentions(f"{series.name} {series.file}", REPEATS) for series in found)
     if pair and not repeats and not all(stated):
         raise SynloomError(
             f"{found[0].place} and {found[-1].place} both rise: give --directions up,down if the "
@@ -140,8 +150,8 @@ def _mirrored(
 ) -> list[Ramp]:
     """Depression that rises is listed from its end, as NeuroSim plots it."""
     if sign > 0:
-        remedy = "give --directions" if series.siemens else "for resistances give --unit ohm"
-        if options.directions or series.siemens:
+        remedy = "give --directions" if series.unit.siemens else "for resistances give --unit ohm"
+        if options.directions or series.unit.siemens:
             remedy = "give the ramp that raises the conductance as up, in --directions"
         raise SynloomError(f"{series.place} is named as potentiation but falls: {remedy}")
     notes.append(f"{series.place} is depression but rises, so it was read from its end.")
@@ -149,35 +159,46 @@ def _mirrored(
 
 
 def _cut(
-    series: Series, options: FitOptions, whole: bool, notes: list[str]
-) -> tuple[list[Ramp], bool]:
-    """A series' ramps, and whether any turn had to be estimated."""
+    series: Series, stated: int, span: float, options: FitOptions, notes: list[str]
+) -> tuple[list[Ramp], int]:
+    """A series' ramps, and how many turns had to be estimated."""
     values = series.values
     if len(values) < LEAST_READS:
         raise SynloomError(f"{series.place} has {len(values)} reads: give at least {LEAST_READS}")
-    if np.ptp(values) <= 1e-9 * np.abs(values).max():
+    if span <= 1e-9 * np.abs(values).max():
         raise SynloomError(
             f"{series.place} is constant: give reads that change with the pulses (--columns)"
         )
-    _check_trend(series)
-    counts = series.rows.astype(float) if series.counts is None else series.counts
-    if series.counts is not None and (np.diff(counts) < 0).all():
-        series, counts = series.only(np.arange(len(values))[::-1]), counts[::-1]
-        values = series.values
-    if options.pulses:
-        return _by_count(series, counts, options.pulses), False
+    if not stated and series.signs is None:
+        _check_trend(series)
+    counts = _counts(series)
+    shares = len(counts) > 4 and np.ptp(counts) < 2.5 and bool((counts % 1).any())
+    if shares and not options.pulses:
+        raise SynloomError(
+            f"{series.place}: its pulse numbers are shares of a ramp: give the pulses up and down "
+            "with --pulses, such as 64,64"
+        )
+    if options.pulses and not shares:
+        return _by_count(series, counts, options.pulses), 0
     ramps: list[Ramp] = []
-    estimated = False
-    marks = _marks(series, counts)
+    estimated = 0
+    marks, signs = _marks(series, counts), _directions(series)
     for first, end in pairwise(marks):
         run, pulses = values[first:end], counts[first:end] - counts[first]
-        if len(run) < 2 and first == 0:
+        if (len(run) < 2 and first == 0) or (signs is not None and not signs[first]):
             continue
-        single = whole or series.signs is not None or not np.ptp(run)
-        turns = [0, len(run) - 1] if single else find_turns(run)
-        estimated |= len(turns) > 2
+        # After a reset in one pulse, nothing is left but noise, whose slope means nothing.
+        flat = np.ptp(run) <= FLAT * span and np.std(run) <= 2 * roughness(run)
+        single = bool(options.directions) or signs is not None or flat or not np.ptp(run)
+        turns = [0, len(run) - 1] if single else turns_among(pulses, run)
+        estimated += len(turns) - 2
         pieces = [_ramp(pulses[a : b + 1], run[a : b + 1]) for a, b in pairwise(turns)]
-        if len(marks) > 2:
+        if signs is not None:
+            pieces = [replace(pieces[0], sign=int(signs[first]))]
+        elif (flat or len(run) == 1) and (stated or first):
+            rose = run.mean() > values[first - 1]
+            pieces = [replace(pieces[0], sign=stated or (1 if rose else -1))]
+        if len(marks) > 2 or (series.stepped and series.counts is None and _has_sizes(series)):
             pieces[0] = _with_start(series, counts, marks, first, pieces[0])
         ramps += [piece for piece in pieces if len(piece.values) > 1]
     if len(marks) > 2 and any(ramp.pulses[0] for ramp in ramps):
@@ -185,15 +206,46 @@ def _cut(
     return ramps, estimated
 
 
+def _has_sizes(series: Series) -> bool:
+    """Whether each row gives the size of a pulse, and so follows one."""
+    return series.volts is not None or series.widths is not None
+
+
+def _stretched(ramp: Ramp, pulses: tuple[int, ...]) -> Ramp:
+    """A ramp whose pulse numbers were normalised."""
+    if not pulses or ramp.pulses[-1] > 1.5 or len(ramp.pulses) < 3:
+        return ramp
+    return replace(ramp, pulses=ramp.pulses * pulses[0 if ramp.sign > 0 else -1])
+
+
+def _counts(series: Series) -> Array:
+    return 1.0 * (series.slots - series.slots[0]) if series.counts is None else series.counts
+
+
+def _directions(series: Series) -> Array | None:
+    """Each row's direction by its mark. The reads only say which polarity potentiates."""
+    signs, values = series.signs, series.values
+    if signs is None:
+        return None
+    stretches = runs(signs)
+    ends = [values[run][-max(1, (run.stop - run.start) // 4) :].mean() for run in stretches]
+    start = values[: max(1, stretches[0].stop // 4)].mean()
+    follows = signs[[run.start for run in stretches]] @ np.diff(np.r_[start, ends]) >= 0
+    if series.marks and not follows:
+        remedy = "correct the marks" if series.unit.siemens else "for resistances give --unit ohm"
+        raise SynloomError(f"{series.place} is marked as potentiation where it falls: {remedy}")
+    return signs if follows else -signs
+
+
 def _check_trend(series: Series) -> None:
-    """Reads that change no more over many pulses than over one are noise."""
+    """Reads that change no more over many pulses than over one have no turns to find."""
     values = series.values
-    if len(values) >= 20 and np.std(values) < 1.3 * roughness(values) and series.signs is None:
+    if len(values) >= 20 and np.std(values) < 1.3 * roughness(values):
         blocks = np.array([part.mean() for part in np.array_split(values, 5)])
         if np.ptp(blocks) < 6 * np.std(values) / np.sqrt(len(values) / 5):
             raise SynloomError(
-                f"{series.place} is constant within its noise: "
-                "give reads that change with the pulses (--columns)"
+                f"{series.place} is constant within its noise, so the reads do not follow the "
+                "pulses: choose others with --columns, or give --kind two-state or --pulses"
             )
 
 
@@ -226,13 +278,18 @@ def _with_start(series: Series, counts: Array, marks: list[int], first: int, ram
     again = first == 0 or counts[first] <= counts[first - 1]
     gap = 1.0 if not numbered else counts[first] if again else counts[first] - counts[first - 1]
     if first == 0:
-        # One row more than the next run has is the state before any pulse.
-        spare = marks[1] - 1 in np.diff(marks[1:4])
+        # One row more than the next run has is the state before any pulse, if that run ends there.
+        second, end = ramp.values[:2][-1], series.values[marks[:3][-1] - 1]
+        near = abs(ramp.values[0] - end) < abs(second - ramp.values[0]) / 2 + 4 * roughness(
+            ramp.values
+        )
+        lengths = np.diff(marks[1:4])
+        spare = marks[1] - 1 in lengths[1:] or (
+            marks[1] - 1 in lengths and near and marks[1] not in lengths
+        )
         return ramp if spare or gap > ramp.pulses[-1] else replace(ramp, pulses=ramp.pulses + gap)
     before = series.values[first - 1]
-    if len(ramp.values) == 1:
-        ramp = replace(ramp, sign=1 if ramp.values[0] > before else -1)
-    elif ramp.sign * (before - ramp.values[0]) > np.ptp(ramp.values) / 2:
+    if len(ramp.values) > 1 and ramp.sign * (before - ramp.values[0]) > np.ptp(ramp.values) / 2:
         # A fresh ramp, which does not go on from the last one.
         return replace(ramp, pulses=ramp.pulses + gap) if numbered and again else ramp
     return Ramp(ramp.sign, np.r_[0, ramp.pulses + gap], np.r_[before, ramp.values])
@@ -241,7 +298,7 @@ def _with_start(series: Series, counts: Array, marks: list[int], first: int, ram
 def _by_count(series: Series, counts: Array, pulses: tuple[int, ...]) -> list[Ramp]:
     """Cut after ``--pulses`` of the first direction and of the second, in turn."""
     if (np.diff(counts) <= 0).any():
-        counts = series.rows.astype(float)
+        counts = _counts(replace(series, counts=None))
     counts = counts - counts[0]
     lengths = (pulses * 2)[:2]
     if (counts[-1] + 1) % sum(lengths) == 0:  # no read before the first pulse

@@ -1,49 +1,49 @@
 """From ramps to a pulse device."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...sim_models.errors import SynloomError
-from ...sim_models.fixed import Array
-from ...sim_models.pulse.device import NORMAL_QUANTILES, PulseDevice
+from ....sim_models.errors import SynloomError
+from ....sim_models.fixed import Array
+from ....sim_models.pulse.device import NORMAL_QUANTILES, PulseDevice
+from ..files import rounded
+from ..options import FitOptions
+from ..reading.ramps import Ramp, Ramps
+from ..reading.units import Conversion
 from .curves import Branch, fit_branch
-from .files import DeviceModel, rounded
 from .noise import ZONES, Noise, measure_noise
-from .options import FitOptions
-from .ramps import Ramp, Ramps
+from .result import MAX_SHOWN, Fit, conductance_range
 from .tables import CENTRES, calibrated, emulated, mean_steps
-from .units import in_siemens
 
 JUMP = 0.05
 """A gap between the branches is a jump if it is over this share of the range."""
-MISS = 0.03
+LEAST_NOISE = 1e-4
 SIDES = {1: "up", -1: "down"}
 
 
-@dataclass(frozen=True)
-class Fit:
-    """A device, the figures that only its measurement gives, and that measurement for plots."""
-
-    model: DeviceModel
-    figures: dict[str, Any]
-    measured: dict[str, Any]
-
-
 def fit_ramps(
-    ramps: Ramps, siemens: bool, name: str, source: str, options: FitOptions, notes: list[str]
+    ramps: Ramps, unit: Conversion, name: str, source: str, options: FitOptions, notes: list[str]
 ) -> Fit:
     sides = [side for side in (ramps.up, ramps.down) if side]
     branches = [fit_branch(side) for side in sides]
-    if not all(np.ptp(branch.curve) > 0 for branch in branches):
-        raise SynloomError(f"{source} shows no steady change: check the columns (--columns)")
+    if not np.ptp(branches[0].curve) > 0:
+        raise SynloomError(
+            f"{source}: the reads do not follow the pulses: choose others with --columns"
+        )
     noise = measure_noise(branches, sides)
+    reset = None
+    if ramps.down:
+        reset = _in_one_pulse(branches[0], branches[1], noise.read / np.sqrt(len(ramps.down)))
+    if reset:
+        branches[1] = reset
+        notes.append("Depression takes one pulse.")
     low, high = _ends(branches, sides, noise)
     span = high - low
     write = noise.write / span if options.write_noise is None else options.write_noise
     steps = np.zeros((2, len(CENTRES), len(NORMAL_QUANTILES)))
-    measured: dict[str, Any] = {"low": low, "high": high}
+    measured: dict[str, Any] = {"low": low, "high": high} | _in_order(ramps, low, span)
     for index, branch in enumerate(branches):
         side, curve = SIDES[branch.sign], np.clip((branch.curve - low) / span, 0, 1)
         gap = (branches[0].curve[-1] - branch.curve[0]) / span
@@ -69,45 +69,54 @@ def fit_ramps(
         branches[0].pulses,
         branches[-1].pulses if ramps.down else 0,
         potentiation_only=not ramps.down,
+        read_noise_share=min(noise.read / span, 1.0) if noise.read > LEAST_NOISE * span else 0.0,
+        stepped_pulses=ramps.stepped,
+        one_pulse_reset=reset is not None,
         variation_share=min(noise.variation or 0.0, 1.0) if ramps.of_devices else 0.0,
-        **conductance_range(low, high, siemens, notes),
+        **conductance_range(low, high, unit, notes),
     )
-    _describe(ramps, branches, noise, span, notes)
+    _describe(ramps, noise, span, notes)
     figures = {
         "pulses_estimated": ramps.estimated,
+        "pulses_up": model.pulses_up,
+        "pulses_down": model.pulses_down or None,
         "ramps_up": len(ramps.up),
         "ramps_down": len(ramps.down),
         "nonlinearity_up": branches[0].nonlinearity,
         "nonlinearity_down": branches[1].nonlinearity if ramps.down else None,
         "write_noise": write,
+        "measured_write_noise": noise.write / span,
         "write_noise_bound": noise.write_bound and noise.write_bound / span,
         "measured_read_noise": None if noise.write_bound is None else noise.read / span,
         "ramp_variation": noise.variation,
     }
-    errors = residuals(model, measured)
-    if errors["residual_max"] > MISS or errors["residual_rms"] > MISS / 2 + 1.5 * noise.read / span:
-        remedy = (
-            ", and for a missed turn give --pulses" if ramps.estimated or not ramps.down else ""
-        )
-        notes.append(
-            f"The emulated device does not follow the reads closely: see the plot{remedy}."
-        )
-    return Fit(model, figures | errors, measured)
+    return Fit(model, figures | residuals(model, measured), measured)
 
 
-def conductance_range(low: float, high: float, siemens: bool, notes: list[str]) -> dict[str, Any]:
-    """``g_min``, ``g_max`` and ``on_off``, as far as the reads give them."""
-    normalised = not siemens and abs(high - 1) < 0.1 and low < 0.03
-    shown = in_siemens if siemens else "{:.4g}".format
-    notes.append(f"Range: {shown(low)} to {shown(high)}.")
-    if low <= 0 or normalised:
-        cause = "G_min is lost in the noise" if siemens else "The reads are normalised or signed"
-        notes.append(f"{cause}, so there is no on/off ratio (--on-off).")
-    return {
-        "g_min": max(low, 0.0) if siemens else None,
-        "g_max": high if siemens else None,
-        "on_off": high / low if low > 0 and not normalised else None,
+def _in_one_pulse(up: Branch, down: Branch, noise: float) -> Branch | None:
+    """Depression as a single pulse, if its first takes the device all the way down."""
+    after = down.measured[min(int(np.searchsorted(down.at, 1)), len(down.at) - 1) :]
+    top, first = max(up.curve[-1], down.curve[0]), after[0]
+    floor = after[-max(1, len(after) // 3) :].mean()
+    if first - floor > 0.04 * (top - floor) + min(2 * noise, 0.1 * (top - floor)):
+        return None
+    if floor - up.curve[0] > 0.1 * (top - up.curve[0]) or down.at[down.at > 0][0] > 1:
+        return None
+    ends = np.array([top, floor])
+    return replace(down, pulses=1, nonlinearity=0.0, at=np.arange(2.0), measured=ends, curve=ends)
+
+
+def _in_order(ramps: Ramps, low: float, span: float) -> dict[str, Array]:
+    """The reads as they were measured, with each one's pulse number, signed by its direction."""
+    kept = ramps.each[: max(4, MAX_SHOWN // len(ramps.each[0].values))]
+    starts = np.cumsum([0, *(ramp.pulses[-1] for ramp in kept)])
+    columns = {
+        "order_pulses": [start + r.pulses for start, r in zip(starts, kept, strict=False)],
+        "order_ages": [ramp.sign * (ramp.pulses + 1) for ramp in kept],
+        "order_reads": [(ramp.values - low) / span for ramp in kept],
     }
+    stride = -(-sum(len(ramp.values) for ramp in kept) // (2 * MAX_SHOWN))
+    return {key: rounded(np.concatenate(parts)[::stride]) for key, parts in columns.items()}
 
 
 def emulated_branch(model: PulseDevice, measured: dict[str, Any], sign: int) -> Array:
@@ -143,16 +152,16 @@ def _ends(branches: list[Branch], sides: list[list[Ramp]], noise: Noise) -> tupl
     # Write noise, and levels that wander between cycles, keep the mean away from the ends that
     # single ramps reach.
     reads = np.concatenate([ramp.values for side in sides for ramp in side])
-    wander = np.sqrt(max(np.var([ramp.values[0] for ramp in sides[0]]) - noise.read**2, 0))
+    starts = [ramp.values[0] for ramp in sides[0] if not ramp.pulses[0]]
+    wander = np.sqrt(max(np.var(starts or [0]) - 4 * noise.read**2, 0))
     room = 5 * noise.write + min(2 * wander, 0.02 * (high - low))
     lowest, highest = reads.min() + 2 * noise.read, reads.max() - 2 * noise.read
     low, high = np.clip(lowest, low - room, low), np.clip(highest, high, high + room)
-    return float(reads.min() if low <= 0 < reads.min() else low), float(high)
+    # A curve may overshoot where it is steep, but no end lies beyond the reads.
+    return float(max(low, reads.min())), float(min(high, reads.max()))
 
 
-def _describe(
-    ramps: Ramps, branches: list[Branch], noise: Noise, span: float, notes: list[str]
-) -> None:
+def _describe(ramps: Ramps, noise: Noise, span: float, notes: list[str]) -> None:
     for title, side in ("Potentiation", ramps.up), ("Depression", ramps.down):
         if side:
             least, most = (round(pick(ramp.pulses[-1] for ramp in side)) for pick in (min, max))
@@ -160,7 +169,7 @@ def _describe(
             notes.append(
                 f"{title}: {len(side):,} ramp{'s' if len(side) > 1 else ''} of {count} pulses."
             )
-    if ramps.estimated:
+    if ramps.turns:
         notes.append("The turns are not marked, so the pulse counts are estimates (--pulses).")
     if not ramps.down:
         notes.append(
@@ -170,11 +179,13 @@ def _describe(
         notes.append("There are too few reads to measure noise (--write-noise).")
     elif not noise.write:
         notes.append(f"No write noise shows; the reads allow up to {noise.write_bound / span:.2%}.")
-    if noise.read > 1e-4 * span:
+    if noise.read > LEAST_NOISE * span:
         notes.append(
-            f"Read noise of {noise.read / span:.2%} was taken as the measurement's, "
-            "not the device's (--read-noise)."
+            f"The device keeps the read noise of {noise.read / span:.2%}; "
+            "if that is the instrument's, give --read-noise 0."
         )
+    if ramps.stepped:
+        notes.append("The pulses grow along a ramp, so each write needs a read before it.")
     if noise.variation is not None:
         notes.append(
             "The ramps were taken as different devices, whose spread is emulated (--ramps)."
@@ -192,5 +203,7 @@ def with_options(model: PulseDevice, options: FitOptions) -> PulseDevice:
         "drift_share": options.drift,
         "pulse_energy_joules": options.pulse_energy,
         "potentiation_only": options.potentiation_only or None,
+        "stepped_pulses": options.stepped or None,
+        "one_pulse_reset": options.one_pulse_reset or None,
     }
     return replace(model, **{key: value for key, value in given.items() if value is not None})

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...sim_models.fixed import Array
+from ....sim_models.fixed import Array
 
 MAX_REFINED = 41
 """Turns that are placed one by one; the later ones follow the period, or the extremes."""
@@ -21,6 +21,14 @@ def roughness(values: Array) -> float:
     bends = np.abs(np.diff(values, 2))
     usual = np.sort(bends)[: int(0.8 * len(bends))]
     return float(np.sqrt(np.mean(usual**2) / 6) / 0.66)
+
+
+def turns_among(pulses: Array, values: Array) -> list[int]:
+    """As ``find_turns``, where a few reads that were left out would upset the period."""
+    if (pulses % 1).any() or not len(pulses) <= pulses[-1] < 1.2 * len(pulses):
+        return find_turns(values)
+    turns = find_turns(np.interp(np.arange(pulses[-1] + 1), pulses, values))
+    return [*map(int, np.unique(np.searchsorted(pulses, turns)))]
 
 
 def find_turns(values: Array) -> list[int]:
@@ -90,7 +98,10 @@ def _refine(values: Array, before: int, turn: int, after: int, noise: float) -> 
     stride = -(-len(window) // WINDOW)
     if stride == 1:
         near = np.abs(window - peak) <= max(8 * noise, 0.01 * left.max())
-        return first + int(np.argmin(np.where(near, _meeting(window, noise), np.inf)))
+        best = first + int(np.argmin(np.where(near, _meeting(window, noise), np.inf)))
+        # A pulse that does nothing, before one that does much, ends a ramp and starts none.
+        ahead = np.abs(np.diff(values[best : min(best + 3, after)]))
+        return best + (len(ahead) == 2 and bool(ahead[1] > max(5 * ahead[0], 8 * noise)))
     blocks = window[: len(window) // stride * stride].reshape(-1, stride).mean(axis=1)
     rough = first + stride * int(np.argmin(_meeting(blocks, noise / np.sqrt(stride))))
     first = max(rough - WINDOW // 2, before)
@@ -143,7 +154,13 @@ def _periodic(values: Array, turns: list[int], noise: float) -> list[int] | None
         return None
     noise = noise / np.sqrt(whole)
     first = _refine(mean, second - period, first, second, noise)
+    if first + period >= len(mean):
+        return None
     second = _refine(mean, first, second, first + period, noise)
+    for end in len(values) - 1, len(values):  # whole cycles end where the file does
+        closing = 2 * period - (end == len(values))
+        if end % period == 0 and len(turns) % 2 and abs(second - closing) <= 1 + period // 30:
+            second = closing
     placed = np.where(np.arange(len(inner)) % 2, second, first) + (lags - 1) * period
     regular = [0, *placed.tolist(), len(values) - 1]
     return regular if all(a < b for a, b in pairwise(regular)) else None

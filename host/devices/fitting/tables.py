@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...sim_models.fixed import Array
-from ...sim_models.pulse.device import NORMAL_QUANTILES, PulseDevice, emulate
-from ...sim_models.pulse.formats import BINS
+from ....sim_models.fixed import Array
+from ....sim_models.pulse.device import NORMAL_QUANTILES, PulseDevice, emulate
+from ....sim_models.pulse.formats import BINS
 
 EDGES = np.linspace(0, 1, BINS + 1)
 CENTRES = (EDGES[1:] + EDGES[:-1]) / 2
@@ -19,8 +19,8 @@ KNOTS = 9
 def mean_steps(curve: Array, jump: bool = False) -> Array:
     """Each bin's step, for a curve that rises pulse by pulse within 0 … 1.
 
-    Bins beyond the curve's ends take the nearest step; with ``jump``, those before its start
-    take the step that joins it.
+    Bins beyond the curve's end take the nearest step. Those before its start join it: at once
+    with ``jump``, and else within a fiftieth of its pulses, so that no device is left behind.
     """
     rising = curve + 1e-12 * np.arange(len(curve))
     pulses = np.arange(len(curve))
@@ -29,11 +29,14 @@ def mean_steps(curve: Array, jump: bool = False) -> Array:
     steps = np.interp(CENTRES, rising[:-1], np.diff(rising))
     # Where a bin takes several pulses, their number matters more than the step at its centre.
     slow = dwells > 1.5
-    steps[slow] = widths[slow] / dwells[slow]
+    # A device at the very end has all of the first bin to cross.
+    crossed = np.where(EDGES[:-1] < rising[0], edges[1:] - EDGES[:-1], widths)
+    steps[slow] = crossed[slow] / dwells[slow]
     covered = np.flatnonzero(widths > 0.25 / BINS)
     if len(covered):
         steps = steps[np.clip(np.arange(BINS), covered[0], covered[-1])]
-    return np.where((rising[0] > CENTRES) & jump, rising[1] - CENTRES, steps)
+    joining = rising[1] - CENTRES if jump else (rising[1] - CENTRES) / max(1, len(curve) / 50)
+    return np.where(rising[0] > CENTRES, joining if jump else np.maximum(steps, joining), steps)
 
 
 def emulated(device: PulseDevice, sign: int, start: float, pulses: int) -> Array:

@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from ...sim_models.errors import SynloomError
-from ...sim_models.fixed import Array
-from ...sim_models.pulse.device import MAX_PULSES, PulseDevice, resampled
-from ...sim_models.pulse.formats import BINS
-from ..data.cells import is_number, parse
-from ..data.columns import find_decimal
-from ..data.grid import Grid
+from ....sim_models.errors import SynloomError
+from ....sim_models.fixed import Array
+from ....sim_models.pulse.device import MAX_PULSES, PulseDevice, resampled
+from ....sim_models.pulse.formats import BINS
+from ...data.cells import is_number, parse
+from ...data.columns import find_decimal
+from ...data.grid import Grid
+from ..files import rounded
+from ..options import FitOptions
+from ..reading.units import Unit, conversion
 from .curves import nonlinearity
-from .files import rounded
-from .options import FitOptions
-from .pulse_fit import SIDES, Fit, conductance_range, residuals
+from .pulse import SIDES, residuals
+from .result import Fit, conductance_range
 from .tables import CENTRES
-from .units import Unit, conversion
 
 SLICES = 1024
 MAX_POINTS = 5000
@@ -79,7 +80,7 @@ def fit_step_tables(
     low, high = min(t.bins[0] for t in tables), max(t.bins[-1] for t in tables)
     steps = np.zeros((2, BINS, SLICES))
     figures: dict[str, Any] = {"nonlinearity_down": None}
-    ends = convert(np.array([low, high]), source).tolist()
+    ends = convert(np.array([low, high])).tolist()
     measured: dict[str, Any] = {"low": ends[0], "high": ends[1]}
     counts = [0, 0]
     for index, table in enumerate(tables):
@@ -103,7 +104,7 @@ def fit_step_tables(
         counts[0],
         counts[1],
         potentiation_only=len(tables) == 1,
-        **conductance_range(ends[0], ends[1], convert.siemens, notes),
+        **conductance_range(ends[0], ends[1], convert, notes),
     )
     if len(tables) == 1:
         notes.append("There is no decreasing table, and none was invented.")

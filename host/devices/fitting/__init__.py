@@ -1,0 +1,1 @@
+"""Step 2: a device for each kind of measurement."""

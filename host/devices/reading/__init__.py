@@ -1,0 +1,1 @@
+"""Step 1: what was measured, from what the file states."""
