@@ -33,6 +33,11 @@ def tidy(cell: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", cell).replace("−", "-").split())
 
 
+def folded(cell: str) -> str:
+    """A word without its case, or a stop typed after it."""
+    return re.sub(r"(?<=[^\W\d]{2})[.,;]$", "", tidy(cell)).casefold()
+
+
 def is_number(cell: str) -> bool:
     """Whether a cell is a number, perhaps with a unit after it."""
     return bool(_number(cell))

@@ -95,14 +95,17 @@ class Sheet:
         return self.read(column, gaps)[0]
 
 
-def read_table(path: Path, sheet: str | None = None, decimal: str | None = None) -> Sheet:
-    return find_table(read_grid(path, sheet, decimal))
+def read_table(
+    path: Path, sheet: str | None = None, decimal: str | None = None, words: bool = False
+) -> Sheet:
+    return find_table(read_grid(path, sheet, decimal), words)
 
 
-def find_table(grid: Grid) -> Sheet:
+def find_table(grid: Grid, words: bool = False) -> Sheet:
+    """With ``words``, it need have no numbers."""
     rows = Rows.of(grid.rows)
     sample = _sample(rows)
-    body = Body.of(sample, grid.name)
+    body = Body.of(sample, grid.name, words)
     header, start = body.find_header(rows)
     kept, notes = np.arange(len(rows)) >= start, []
     if header is not None and body.numbers_in(rows[header]) > body.usual / 2:

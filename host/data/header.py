@@ -41,9 +41,12 @@ class Body:
     recurring: set[tuple[int, str]]
 
     @classmethod
-    def of(cls, rows: Sequence[Row], name: str) -> Self:
+    def of(cls, rows: Sequence[Row], name: str, only_words: bool = False) -> Self:
         kinds = {cell: _kind(cell) for cell in {cell for row in rows for cell in row}}
         sample = [row for row in rows if any(map(kinds.get, row))]
+        if only_words and 2 * len(sample) < len(rows) > 2:
+            seen = Counter(pair for row in rows for pair in enumerate(row) if pair[1])
+            return cls(rows, set(), 0, {word for word, count in seen.items() if count > 1})
         if not sample:
             raise SynloomError(f"{name} has no numbers: give a table with a value in each row")
         flags = [list(map(kinds.get, row)) for row in sample]
@@ -63,7 +66,8 @@ class Body:
 
     def holds_labelled(self, row: Row) -> bool:
         """Whether a row that begins like a comment is data, with a label such as "# 1"."""
-        return 0 not in self.numeric and self.numbers_in(row) > self.usual / 2
+        full = self.numbers_in(row) > self.usual / 2 if self.usual else any(row[1:])
+        return 0 not in self.numeric and full
 
     def sums_up(self, row: Row) -> bool:
         first = next(pair for pair in enumerate(row) if pair[1].strip())
@@ -71,6 +75,8 @@ class Body:
 
     def find_header(self, rows: Sequence[Row]) -> tuple[int | None, int]:
         """The last row of the header, if there is one, and the first of the data."""
+        if not self.usual:
+            return self._header_of_words(rows)
         top: list[Row] = []
         for row in islice(rows, MAX_PREAMBLE):
             top.append(row)
@@ -105,6 +111,13 @@ class Body:
             start += 1
         return (start, start + 1) if self._is_axis(top[start]) else (None, start)
 
+    def _header_of_words(self, rows: Sequence[Row]) -> tuple[int | None, int]:
+        """The first full row, unless most of its cells are like those below."""
+        full = median(sum(map(bool, row)) for row in self.sample)
+        first = next(i for i, row in enumerate(rows) if sum(map(bool, row)) >= full)
+        alike = sum(pair in self.recurring for pair in enumerate(rows[first]))
+        return (None, first) if 2 * alike > full else (first, first + 1)
+
     def _values(self, row: Row) -> list[str]:
         return [row[i] for i in self.numeric if i < len(row) and row[i].strip()]
 
@@ -137,7 +150,11 @@ class Body:
         if any(plain_name(word) in LABEL_NAMES for _, word in words):
             return True
         numbers = parse([row[i].replace(",", ".") for i in places], ".")[0]
-        if len(places) < 3 or abs(np.sign(np.diff(numbers)).sum()) < len(places) - 1:
+        labelled = any(i == column for i, _ in words for column, _ in self.recurring)
+        if (
+            len(places) < (2 if labelled else 3)
+            or abs(np.sign(np.diff(numbers)).sum()) < len(places) - 1
+        ):
             return False
         others = [other for other in self.sample if other != row and len(other) > places[-1]]
         cells = [other[i].replace(",", ".") for other in others for i in places]
@@ -148,7 +165,12 @@ class Body:
         far = (numbers < 2 * low - high) | (numbers > 2 * high - low)
         in_order = np.abs(np.sign(np.diff(body)).sum(axis=1)) == len(places) - 1
         unlike = len(places) > 5 and not in_order.any()
-        even = bool(words) and np.allclose(np.diff(numbers, 2), 0) and not in_order.all()
+        even = (
+            bool(words)
+            and len(places) > 2
+            and np.allclose(np.diff(numbers, 2), 0)
+            and not in_order.all()
+        )
         return bool(far.mean() > 0.7 or unlike or even)
 
 

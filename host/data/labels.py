@@ -7,7 +7,7 @@ import numpy as np
 
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
-from .cells import is_missing, parse, tidy
+from .cells import folded, is_missing, is_number, parse, tidy
 from .dataset import MAX_CLASSES, NO_VALUE
 
 NO_LABEL = {str(kind(code)) for code in NO_VALUE if code < 0 for kind in (int, float)}
@@ -19,10 +19,12 @@ def check_classes(
     """``labels`` are indices into ``classes``; ``empty`` words the fault of a sample with none."""
     names = list(map(str, classes[: MAX_CLASSES + 1]))
     signs = ("-",) if "+" in names else ()
+    words = [text for text in names if not is_number(text)]
+    none = words if len(names) > 2 and list(map(folded, words)) in (["none"], ["unknown"]) else []
     lost = [
         index
         for index, text in enumerate(names)
-        if (is_missing(text) or text in NO_LABEL) and text not in signs
+        if (is_missing(text) or text in NO_LABEL or text in none) and text not in signs
     ]
     if checks and lost:
         raise SynloomError(empty(int(np.isin(labels, lost).argmax())))
@@ -76,7 +78,7 @@ def typed_labels(spellings: Sequence[str], counts: Array, decimal: str) -> Array
 
     def key(text: str) -> str:
         """Case tells symbols apart, such as a and A, or Co and CO."""
-        return text.casefold() if len(text) > 2 or answers else text
+        return folded(text) if len(text) > 2 or answers else text
 
     usual: dict[str, str] = {}
     for index, _ in Counter(dict(enumerate(counts.tolist()))).most_common():

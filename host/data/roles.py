@@ -15,7 +15,7 @@ from .header import LABEL_NAMES, plain_name
 from .leaks import grouped
 from .section import DataSection
 
-MAX_CATEGORIES = 64
+MAX_CATEGORIES, MAX_GRADES = 64, 10
 ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|index|uuid)|idx|row|no\.?|#|unnamed: 0"
     r"|(sample|serial|row)[ _]?(no\.?|number|#))|.*[a-z]I[Dd]"
@@ -24,6 +24,9 @@ QUANTITY_NAME = re.compile(r"I_?d|(?i:.+ index)")
 """Names like an identifier's that a measurement bears too, as a drain current does."""
 TIME_NAME = re.compile(
     r"(?i)(.*[ _])?(t|time|timestamp|date|datetime|day|elapsed|epoch|frame)(\W.*|_.*)?"
+)
+SUBJECT_NAME = re.compile(
+    r"(?i)(patient|subject|participant|specimen|sample|batch)[ _]?(id|no\.?|nr\.?|number|#)?"
 )
 CODE_NAME = re.compile(r"(?i).*(code|label|class|target).*")
 REMARK_NAME = re.compile(r"(remark|note|comment)s?")
@@ -124,18 +127,35 @@ def holds_numbers(column: Column) -> bool:
     return bool(present) and all(map(is_number, present))
 
 
-def why_no_category(column: Column, spellings: Sequence[str], codes: Array) -> str | None:
+def numbers_of(table: Sheet, column: Column) -> tuple[Array, str] | None:
+    """As ``Sheet.read``; None for text, and for a few grades such as 2, 4 and more."""
+    try:
+        return table.read(column) if holds_numbers(column) else None
+    except SynloomError:
+        spellings, codes = distinct(column.text)
+        if len(spellings) > MAX_GRADES or any(map(is_missing, spellings)):
+            raise
+        words = np.isnan(parse(spellings, table.decimal)[0])
+        if (np.bincount(codes)[words] <= max(2, len(codes) // 50)).any():
+            raise
+        return None
+
+
+def why_no_category(
+    column: Column, spellings: Sequence[str], codes: Array, labels: Array
+) -> str | None:
     """Why a column of text is left out; None if it holds categories."""
     if len(spellings) > 0.9 * len(codes):
         return "identifies the rows"
-    many = len(spellings) > min(MAX_CATEGORIES, max(2, len(codes) // 4))
-    return _why_no_class(column, spellings, codes) or (
-        "holds too many different words"
-        if many
-        else "never changes"
-        if len(spellings) == 1
-        else None
-    )
+    runs = np.flatnonzero(np.diff(codes))
+    one_run_each = len(runs) + 1 == len(spellings) >= max(8, 2 * (int(labels.max()) + 1))
+    if reason := _why_no_class(column, spellings, codes):
+        return reason
+    if one_run_each and np.isin(np.flatnonzero(np.diff(labels)), runs).all():
+        return "names groups of rows"
+    if len(spellings) > min(MAX_CATEGORIES, max(2, len(codes) // 4)):
+        return "holds too many different words"
+    return "never changes" if len(spellings) == 1 else None
 
 
 def why_no_feature(
@@ -160,16 +180,25 @@ def why_no_feature(
         return "repeats the label"
     if not unit and _numbers_rows(column, some):
         return "identifies the rows"
+    if kinds < 10 or not grouped(by_value := labels[np.argsort(some, kind="stable")]):
+        return None
+    decides = kinds == len(set(zip(some, labels, strict=True)))
+    if whole and decides and SUBJECT_NAME.fullmatch(column.name):
+        return "numbers the subjects"
     rising, falling = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    if kinds < 10 or 10 * min(rising, falling) > max(rising, falling):
-        return None
-    if not grouped(labels[np.argsort(some, kind="stable")]):
-        return None
-    clock = 1e9 < ordered[0] < 1e19 or TIME_NAME.fullmatch(column.name)
-    if clock or (whole and kinds > 0.9 * len(some)):
-        return "counts the rows or the time"
-    raise SynloomError(
-        f"{table.name}: the rows are in the order of {column.title}, which gives the label away: "
-        f"--set 'data.ignore=[{column.number}]' if it is a count or a time, "
-        f"or 'data.keep=[{column.number}]' if it is a measurement"
+    in_order, all_differ = (
+        10 * min(rising, falling) <= max(rising, falling),
+        kinds > 0.9 * len(some),
     )
+    clock = 1e9 < ordered[0] < 1e19 or TIME_NAME.fullmatch(column.name)
+    if in_order and (clock or (whole and all_differ)):
+        return "counts the rows or the time"
+    blocks = np.count_nonzero(np.diff(by_value)) < len(set(labels))
+    if in_order or (whole and blocks and kinds == len(some) >= 50):
+        how = "the rows are in its order" if in_order else "each label has its own block of numbers"
+        raise SynloomError(
+            f"{table.name}: {column.title} gives the label away, as {how}: "
+            f"--set 'data.ignore=[{column.number}]' if it is a count or a time, "
+            f"or 'data.keep=[{column.number}]' if it is a measurement"
+        )
+    return None

@@ -72,8 +72,9 @@ def _column_fences(some: Array) -> tuple[Array, Array]:
         lowest, highest = (np.median(end) if len(end) else np.nan for end in ends)
         floor = np.where(seldom, np.fmin(floor, 2 * lowest - highest), floor)
         ceiling = np.where(seldom, np.fmax(ceiling, 2 * highest - lowest), ceiling)
-    nearly_constant = (count < 8) & (middle >= 0) & (len(some) >= ENOUGH)
-    return np.where(nearly_constant, -98, floor), ceiling  # These keep all but a negative code.
+    # A column that is nearly constant, and small, keeps all but such a code.
+    small = (count < 8) & (len(some) >= ENOUGH) & ~(np.abs(ordered) >= 10).any(axis=0)
+    return np.where(small, -98, floor), np.where(small, 998, ceiling)
 
 
 def _picture_fences(some: Array) -> tuple[Array, Array]:

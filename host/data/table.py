@@ -10,7 +10,7 @@ import pyarrow as pa
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
 from .assembly import Samples, side_named
-from .cells import distinct, is_missing, tidy
+from .cells import distinct, folded, is_missing
 from .columns import Column, Sheet, read_table
 from .dataset import Categories, Dataset
 from .header import plain_name
@@ -19,6 +19,7 @@ from .roles import (
     ID_NAME,
     holds_numbers,
     label_column,
+    numbers_of,
     split_column,
     why_no_category,
     why_no_feature,
@@ -40,7 +41,7 @@ def _samples(
     path: Path, section: DataSection
 ) -> tuple[Samples, Array | None, tuple[str | int, ...], Categories]:
     """Nothing that it gives refers to the table's text, whose room the split needs."""
-    table = read_table(path, section.sheet, section.decimal)
+    table = read_table(path, section.sheet, section.decimal, words=True)
     ignored, kept = ({table.find(str(k)) for k in keys} for keys in (section.ignore, section.keep))
     columns = [column for column in table.columns if column not in ignored]
     chosen = kept if section.label is None else {*kept, table.find(str(section.label))}
@@ -66,13 +67,13 @@ def _samples(
             continue
         if by_name and column not in kept and ID_NAME.fullmatch(column.name):
             reason: str | None = "identifies the rows"
-        elif holds_numbers(column):
-            numbers[len(used)], unit = table.read(column)
+        elif read := numbers_of(table, column):
+            numbers[len(used)], unit = read
             judged = table, column, numbers[len(used)], unit, labels, by_name
             reason = None if column in kept else why_no_feature(*judged)
         else:
             spellings, codes = distinct(column.text)
-            reason = None if column in kept else why_no_category(column, spellings, codes)
+            reason = None if column in kept else why_no_category(column, spellings, codes, labels)
             found = () if reason else tuple(sorted(set(map(_category, spellings))))
         if reason:
             notes.append(f"{table.name}: {column.title} {reason} and was left out (see data.keep).")
@@ -80,6 +81,8 @@ def _samples(
             used[column] = found
     if not used:
         raise SynloomError(f"{table.name} has no column of features beside the label: add some")
+    if spread := [f"{c.title} ({_width(found)})" for c, found in used.items() if _width(found) > 1]:
+        notes.append(f"{table.name}: read as categories, one-hot: {', '.join(spread[:20])}.")
     rows = numbers[: len(used)].T
     if any(used.values()):
         rows = _features(table, list(used), tuple(used.values()), rows)
@@ -102,7 +105,7 @@ def read_rows(
 
     Columns are found by ``Dataset.columns``, or else in their order.
     """
-    table = read_table(path, section.sheet, section.decimal)
+    table = read_table(path, section.sheet, section.decimal, words=bool(categories))
     named = bool(columns) and isinstance(columns[0], str)
     headed = any(column.name for column in table.columns)
     if not columns or (len(table.columns) == len(columns) and not (named and headed)):
@@ -137,7 +140,7 @@ def category_bits(spellings: Sequence[str], known: tuple[str, ...], name: str) -
 
 def _category(cell: str) -> str:
     """A missing value is a category of its own."""
-    return "" if is_missing(cell) and cell != "-" else tidy(cell).casefold()
+    return "" if is_missing(cell) and cell != "-" else folded(cell)
 
 
 def _width(categories: tuple[str, ...]) -> int:

@@ -49,7 +49,7 @@ def find_truth_table(section: Data, data: Any) -> TruthTable | None:
     if data is not None:
         found = _from_arrays(data)
     elif path.is_file() and path.suffix.lower() in TABLES:
-        found = _from_table(read_table(path, section.sheet, section.decimal), section)
+        found = _from_table(read_table(path, section.sheet, section.decimal, words=True), section)
     if section.kind == "auto":
         return found if found and found.plausible else None
     if found is None:

@@ -45,8 +45,10 @@ def load(tmp_path):
         ("when", MOMENTS.strftime("%b %d, %Y")),
         ("file", [f"s{n}.wav" for n in GAPS]),
         ("class_code", 7 * LABELS),
+        ("Subject", np.arange(200) // 4),
+        ("who", [f"S{n // 5}" for n in range(200)]),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_counters_and_clocks_are_left_out(load, name, values):
     data = load({name: values})
@@ -59,10 +61,11 @@ def test_a_counter_is_found_in_shuffled_rows(load, name, values):
     assert load({name: values}, shuffled=True).columns == ("a", "b")
 
 
-def test_an_order_that_could_be_a_measurement_is_a_question(load):
+@pytest.mark.parametrize("step, shuffled", [(0.013, False), (3600, True)])
+def test_an_order_that_could_be_a_measurement_is_a_question(load, step, shuffled):
     with pytest.raises(SynloomError, match=r"data.ignore=\[1\].*data.keep=\[1\]"):
-        load({"V": 0.013 * GAPS})
-    assert load({"V": 0.013 * GAPS}, keep=["V"]).columns == ("V", "a", "b")
+        load({"V": step * GAPS}, shuffled)
+    assert load({"V": step * GAPS}, keep=["V"]).columns == ("V", "a", "b")
 
 
 @pytest.mark.parametrize("name", ["Body mass index", "Id", "ID", "index", "No", "time"])

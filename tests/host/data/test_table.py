@@ -71,8 +71,18 @@ def test_a_header_of_numbers_is_no_sample(frame, load, header):
     assert (len(data.train_y) + len(data.test_y), len(data.classes)) == (150, 3)
 
 
+def test_two_wavelengths_are_a_header(frame, load):
+    assert len(load(frame[["a", "b", "kind"]].set_axis([450, 550, "kind"], axis=1)).classes) == 3
+
+
+def test_none_is_a_label_only_among_words(frame, load):
+    assert "None" in load(frame.assign(kind=["None", "Mild", "Severe"] * 50)).classes
+    with pytest.raises(SynloomError, match=r"line 4: .*means no label"):
+        load(frame.assign(kind=[0, 1, "None"] * 50))
+
+
 def test_labels_are_tidied_and_a_lone_one_is_pointed_out(frame, load):
-    frame.loc[0, "kind"], frame.loc[1, "kind"] = "SETOSA ", "setsoa"
+    frame.loc[0, "kind"], frame.loc[1, "kind"] = "SETOSA. ", "setsoa"
     data = load(frame)
     assert data.classes == ("setosa", "setsoa", "versicolor", "virginica")
     assert 'line 3: no other row has the label "setsoa"' in data.notes[-1]
@@ -96,6 +106,15 @@ def test_categories_are_one_hot_and_answers_are_bits(frame, load, tmp_path):
     (tmp_path / "new.csv").write_text("tall,wild,site,a,b,c,d\nno,Y,west,1,2,3,4\n")
     with pytest.raises(SynloomError, match='"west", which no training row had'):
         read_samples(str(tmp_path / "new.csv"), data.columns, None, data.categories)
+
+
+@pytest.mark.parametrize("save", [{}, {"header": False}, {"sep": ";"}, {"sep": "\t"}], ids=str)
+@pytest.mark.parametrize("third", [["a", "b", "c"], ["2", "4", "more"]], ids=["words", "grades"])
+def test_a_table_needs_no_column_of_numbers(load, save, third):
+    choose = np.random.default_rng(0).choice
+    kinds = {"hue": ["red", "blue"], "wild": ["Y", "N"], "size": third, "label": ["eat", "avoid"]}
+    data = load(pandas.DataFrame({k: choose(v, 90) for k, v in kinds.items()}), save, label=4)
+    assert (data.features, len(data.train_y) + len(data.test_y)) == (6, 90)
 
 
 @pytest.mark.parametrize(
