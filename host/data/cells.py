@@ -90,9 +90,37 @@ def parse(cells: Sequence[str] | pa.ChunkedArray, decimal: str) -> tuple[Array, 
             plain.slice(0, 100).cast(pa.float64())  # To fail on a whole column takes long.
             values = np.asarray(plain.cast(pa.float64()))
             return np.where(np.isfinite(values), values, np.nan), ""
-    spellings, codes = distinct(text)
-    values, unit = _parse_spellings(spellings, decimal)
-    return values[codes], unit
+    some = distinct(text.take(np.linspace(0, len(text) - 1, min(len(text), 2000), dtype=int)))[0]
+    unit = mode([match[2] or "" for match in map(_number, some) if match] or [""])
+    values = _parse_usual(text, decimal, unit)
+    rest = np.flatnonzero(np.isnan(values))
+    spellings, codes = distinct(text.take(rest))
+    if decimal == "," and any("." in cell and not _groups(cell, ".") for cell in spellings):
+        rest = np.arange(len(text))  # No dot here is for thousands.
+        spellings, codes = distinct(text)
+    values[rest] = _parse_spellings(spellings, decimal, unit)[codes]
+    return values, unit
+
+
+def _groups(cell: str, mark: str) -> bool:
+    """False for a number in which ``mark`` cannot separate thousands."""
+    return not (found := _number(cell)) or bool(GROUPED[mark].fullmatch(found[1]))
+
+
+def _parse_usual(text: pa.ChunkedArray, decimal: str, unit: str) -> Array:
+    """Quickly, the cells with ASCII digits and the unit as it stands; the others are NaN."""
+    group = "," if decimal == "." else "."
+    groups = rf"[1-9]\d{{0,2}}(([{group}]\d{{3}}){{1,9}}|( \d{{3}}){{1,9}})"
+    digits = rf"(\d{{1,99}}|{groups})([{decimal}]\d+)?"
+    forms = [f"{digits} ?{re.escape(unit)}" if unit else digits]
+    forms += [f"{re.escape(unit)} ?{digits}"] if re.fullmatch(_MONEY, unit) else []
+    usual = pc.match_substring_regex(text, f"^-?({'|'.join(forms)})$").fill_null(False)
+    plain = text.filter(usual)
+    for old, new in (unit, ""), (" ", ""), (group, ""), (",", "."):
+        plain = pc.replace_substring(plain, old, new) if old else plain
+    values = np.full(len(text), np.nan)
+    values[np.asarray(usual, bool)] = np.asarray(plain.cast(pa.float64()))
+    return values
 
 
 def distinct(text: pa.ChunkedArray) -> tuple[list[str], Array]:
@@ -101,10 +129,9 @@ def distinct(text: pa.ChunkedArray) -> tuple[list[str], Array]:
     return coded.dictionary.to_pylist(), np.asarray(coded.indices)
 
 
-def _parse_spellings(cells: Sequence[str], decimal: str) -> tuple[Array, str]:
+def _parse_spellings(cells: Sequence[str], decimal: str, unit: str) -> Array:
     found = {cell: _number(cell) for cell in cells}
     numbers = {cell: match for cell, match in found.items() if match}
-    unit = mode([match[2] or "" for match in numbers.values()] or [""])
     group = "," if decimal == "." else "."
     grouped = all(GROUPED[group].fullmatch(m[1]) for m in numbers.values() if group in m[1])
     drop = " '" + (group if grouped or group == "," else "")
@@ -115,7 +142,7 @@ def _parse_spellings(cells: Sequence[str], decimal: str) -> tuple[Array, str]:
         if (match[2] or "") == unit
         and (decimal == "," or "," not in match[1] or GROUPED[","].fullmatch(match[1]))
     }
-    return np.array([known.get(cell, math.nan) for cell in cells]), unit
+    return np.array([known.get(cell, math.nan) for cell in cells])
 
 
 def _value(text: str) -> float:

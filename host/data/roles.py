@@ -15,7 +15,7 @@ from .header import LABEL_NAMES, plain_name
 from .leaks import grouped
 from .section import DataSection
 
-MAX_CATEGORIES, MAX_GRADES = 64, 10
+MAX_CATEGORIES, MAX_GRADES, SOME_ROWS = 64, 10, 2000
 ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|index|uuid)|idx|row|no\.?|#|unnamed: 0"
     r"|(sample|serial|row)[ _]?(no\.?|number|#))|.*[a-z]I[Dd]"
@@ -69,7 +69,7 @@ def label_column(table: Sheet, columns: list[Column], section: DataSection) -> C
 
 
 def _some_cells(column: Column) -> tuple[list[str], Array]:
-    return distinct(column.rows[some_places(len(column.rows), 2000)].column(column.number - 1))
+    return distinct(column.rows[some_places(len(column.rows), SOME_ROWS)].column(column.number - 1))
 
 
 def _counts_rows(table: Sheet, column: Column) -> bool:
@@ -132,6 +132,8 @@ def numbers_of(table: Sheet, column: Column) -> tuple[Array, str] | None:
     try:
         return table.read(column) if holds_numbers(column) else None
     except SynloomError:
+        if len(_some_cells(column)[0]) > MAX_GRADES:
+            raise
         spellings, codes = distinct(column.text)
         if len(spellings) > MAX_GRADES or any(map(is_missing, spellings)):
             raise
@@ -141,10 +143,13 @@ def numbers_of(table: Sheet, column: Column) -> tuple[Array, str] | None:
         return None
 
 
-def why_no_category(
-    column: Column, spellings: Sequence[str], codes: Array, labels: Array
-) -> str | None:
+def why_no_category(column: Column, labels: Array) -> str | None:
     """Why a column of text is left out; None if it holds categories."""
+    spellings, codes = _some_cells(column)
+    if len(spellings) > MAX_CATEGORIES:
+        labels = labels[some_places(len(labels), SOME_ROWS)]
+    else:
+        spellings, codes = distinct(column.text)
     if len(spellings) > 0.9 * len(codes):
         return "identifies the rows"
     runs = np.flatnonzero(np.diff(codes))

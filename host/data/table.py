@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
 from .assembly import Samples, side_named
 from .cells import distinct, folded, is_missing
 from .columns import Column, Sheet, read_table
-from .dataset import Categories, Dataset
+from .dataset import MAX_CLASSES, Categories, Dataset
 from .header import plain_name
 from .labels import check_classes, typed_labels
 from .roles import (
@@ -72,9 +73,8 @@ def _samples(
             judged = table, column, numbers[len(used)], unit, labels, by_name
             reason = None if column in kept else why_no_feature(*judged)
         else:
-            spellings, codes = distinct(column.text)
-            reason = None if column in kept else why_no_category(column, spellings, codes, labels)
-            found = () if reason else tuple(sorted(set(map(_category, spellings))))
+            reason = None if column in kept else why_no_category(column, labels)
+            found = () if reason else tuple(sorted(set(map(_category, distinct(column.text)[0]))))
         if reason:
             notes.append(f"{table.name}: {column.title} {reason} and was left out (see data.keep).")
         else:
@@ -181,6 +181,11 @@ def _labels(
     table: Sheet, column: Column, section: DataSection, notes: list[str]
 ) -> tuple[Array, Array]:
     """The classes, and each row's index among them."""
+    if pc.count_distinct(column.text[:100_000]).as_py() > 10 * MAX_CLASSES:
+        raise SynloomError(
+            f"{table.name}: the label, {column.title}, is a quantity or a name, and a classifier "
+            f"needs 2 to {MAX_CLASSES} classes: group its values, or choose another --label"
+        )
     spellings, codes = distinct(column.text)
 
     def empty(row: int) -> str:
