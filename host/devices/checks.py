@@ -70,7 +70,10 @@ def _check_follows(fit: Fit, ramps: Ramps, source: str) -> None:
         if steady and np.ptp(values) > np.abs(values).max() / 2:
             return
     # Turns and directions that were chosen from the reads flatter any walk.
-    chosen = 2 * np.log(steps) * ramps.turns + (not ramps.marked) * np.log(4) * len(ramps.each)
+    lengths = {(ramp.sign, ramp.pulses[-1]) for ramp in ramps.each[1:-1]}
+    turns = min(ramps.turns, 4) if len(lengths) <= 2 else ramps.turns  # a period places them all
+    directions = 0 if ramps.marked else max(len(ramps.each) - ramps.turns, 1)
+    chosen = 2 * np.log(steps) * turns + np.log(4) * directions
     stride = -(-steps // MAX_STEPS)
     longest = max(len(ramp.values) for ramp in ramps.each)
     if stride > longest // 30:
@@ -161,7 +164,7 @@ def _check_accounts(fit: Fit, ramps: Ramps, source: str, options: FitOptions) ->
         raise SynloomError(
             f"{source}: the emulated device misses the reads by {figures['residual_rms']:.1%} of "
             f"the range, and at worst {figures['residual_max']:.0%}, which their noise does not "
-            f"explain: {remedy}"
+            f"explain: {remedy}{', or else --write-noise 0' if write else ''}"
         )
 
 

@@ -82,7 +82,8 @@ def _as_measured(axes: Any, model: PulseDevice, measured: dict[str, Any]) -> Non
     for sign in (1,) if model.potentiation_only else (1, -1):
         mean = _scaled(model, measured, emulated_branch(model, measured, sign).mean(axis=0))
         curve = np.interp(np.abs(ages) - 1, np.arange(len(mean)), mean)
-        axes.plot(at, np.where(ages * sign > 0, curve, np.nan), color=COLOURS[sign], lw=1)
+        shown = (ages * sign > 0) & (np.diff(np.abs(ages), append=np.inf) > 0)  # ramps stay apart
+        axes.plot(at, np.where(shown, curve, np.nan), color=COLOURS[sign], lw=1)
     axes.set_xlabel("pulses, in the order measured")
 
 
@@ -148,7 +149,8 @@ def _states(axes: Any, model: TwoStateDevice, measured: dict[str, Any]) -> tuple
         reads = measured.get(f"{side}_reads", np.array([]))
         shares = np.linspace(0, 1, len(reads))
         if len(reads):
-            axes.plot(shares, reads, label="measured" if sign > 0 else None, **MEASURED)
+            style = MEASURED | {"color": COLOURS[sign], "markersize": 7}
+            axes.plot(shares, reads, label=f"measured, {side}", **style)
         axes.plot([0, 1], [level, level], color=COLOURS[sign], label=f"device, {side}")
         rows += [(side, *row, level) for row in zip(shares, reads, strict=True)]
         rows += [] if len(reads) else [(side, None, None, level)]

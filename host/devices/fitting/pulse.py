@@ -11,6 +11,7 @@ from ....sim_models.pulse.device import NORMAL_QUANTILES, PulseDevice
 from ..files import rounded
 from ..options import FitOptions
 from ..reading.ramps import Ramp, Ramps
+from ..reading.turns import roughness
 from ..reading.units import Conversion
 from .curves import Branch, fit_branch
 from .noise import ZONES, Noise, measure_noise
@@ -157,6 +158,10 @@ def _ends(branches: list[Branch], sides: list[list[Ramp]], noise: Noise) -> tupl
     room = 5 * noise.write + min(2 * wander, 0.02 * (high - low))
     lowest, highest = reads.min() + 2 * noise.read, reads.max() - 2 * noise.read
     low, high = np.clip(lowest, low - room, low), np.clip(highest, high, high + room)
+    # Where noise shrinks with the conductance, the lowest reads say more than the curve does.
+    foot = sides[0][0].values[:16]
+    if 0 < (quiet := roughness(foot)) < noise.read / 10:
+        low = min(low, branches[0].measured.min() + quiet)
     # A curve may overshoot where it is steep, but no end lies beyond the reads.
     return float(max(low, reads.min())), float(min(high, reads.max()))
 

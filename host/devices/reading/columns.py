@@ -34,7 +34,8 @@ OVERFLOW = 1e30
 PULSES = r"(im)?pulses?|puls|脉冲数?"
 STEPS = rf"{PULSES}|n|steps?"
 """These count pulses too, unless a time or a voltage is what they step through."""
-WRITES = r"pulses?|v?write|v?gate|v?gs?|vp|vpulse|v?prog\w*|amplitude"
+PULSED = r"v?pulses?|vp|amplitude|v?write|v?prog\w*"
+WRITES = rf"{PULSED}|v?gate|v?gs?"
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})*")
 
 
@@ -128,7 +129,7 @@ def _beside(roles: Roles, column: Column, options: FitOptions) -> dict[str, Any]
         scale = seconds_in(options.time_unit or "") or roles.units[clock.number].scale
         if _varies(roles.values(clock), 0):
             found |= {"seconds": roles.values(clock) * (scale or 1), "timed": scale is not None}
-    elif stamps := roles.by_role.get("stamp"):
+    elif stamps := [c for c in roles.by_role.get("stamp", []) if len(set(c.cells)) > 1]:
         seconds = seconds_of([*map(" ".join, zip(*(c.cells for c in stamps[:2]), strict=True))])
         if seconds is None and found.get("axis") != "pulse":
             raise SynloomError(
@@ -156,6 +157,8 @@ def _beside(roles: Roles, column: Column, options: FitOptions) -> dict[str, Any]
     nearest = roles.beside(column, "voltage", WRITES)
     for source in roles.by_role.get("voltage", []):
         applied = roles.values(source) * (roles.units[source.number].scale or 1)
+        if not _varies(applied) and mentions(source.name, PULSED) and "counts" not in found:
+            found["axis"] = "pulse"
         if _varies(applied) and ("volts" not in found or source is nearest):
             found |= {"volts": applied, "volts_name": source.name}
     own = roles.units[column.number].quantity == "current" or not column.name

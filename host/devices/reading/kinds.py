@@ -21,7 +21,7 @@ from .units import direction, mentions, words
 from .voltages import is_loop, refuse_sweep, with_polarity
 
 RETENTION = r"retention|retain\w*|drift|relax\w*|decay|forget\w*|bake"
-NEUTRAL = rf"{REPEATS}|col(umn)?|arr|unnamed|weights?|norm\w*|[a-z]"
+NEUTRAL = rf"{REPEATS}|col(umn)?|arr|unnamed|synap\w+|weights?|ltp|ltd|norm\w*|[a-z]"
 """Words that a heading may have without naming some quantity."""
 LONG_RAMP = 300
 
@@ -72,10 +72,10 @@ def decide(found: list[Series], options: FitOptions, notes: list[str]) -> Measur
     ramps = cut(found, options, notes)
     if options.unit is None:
         _check_quantity(found, ramps, options)
-    if not _told(options) and not any(s.pulsed or _named(s) for s in found):
-        _check_axis(found, ramps)
     if not _told(options) and any(s.seconds is not None and not s.pulsed for s in found):
         _check_sampling(found[0], ramps)
+    if not _told(options) and not any(s.pulsed or _named(s) for s in found):
+        _check_axis(found, ramps)
     return Measurement(ramps, found, logs)
 
 

@@ -65,7 +65,7 @@ def cut(found: list[Series], options: FitOptions, notes: list[str]) -> Ramps:
     for series, (pieces, _), sign in zip(found, cuts, stated, strict=True):
         if sign and {piece.sign for piece in pieces} == {-sign}:
             pieces = _mirrored(series, pieces, sign, options, notes)
-        ramps += [_stretched(piece, options.pulses) for piece in pieces]
+        ramps += [_stretched(p, options.pulses) for p in pieces] if _in_shares(series) else pieces
     rising = sum(ramp.sign > 0 for ramp in ramps)
     if not rising:
         raise SynloomError(
@@ -79,7 +79,8 @@ def cut(found: list[Series], options: FitOptions, notes: list[str]) -> Ramps:
         all(sign or s.signs is not None for s, sign in zip(found, stated, strict=True)),
         options.ramps == "devices" if options.ramps else devices,
         any(series.stepped for series in found),
-        any(turns for _, turns in cuts) or any(series.estimated for series in found),
+        any(turns for _, turns in cuts)
+        or any(s.estimated or (_in_shares(s) and not options.pulses) for s in found),
     )
 
 
@@ -99,7 +100,8 @@ def _check_levels(found: list[Series]) -> None:
     first = found[0].values
     for series in found[1:]:
         sizes = np.abs(first).max(), np.abs(series.values).max()
-        if max(sizes) > 50 * min(sizes) and not (direction(series.name) or direction(series.file)):
+        named = direction(series.file) and series.grid is not found[0].grid
+        if max(sizes) > 50 * min(sizes) and not (direction(series.name) or named):
             raise SynloomError(
                 f"{found[0].place} and {series.place} differ too much in size to be one device: "
                 "choose the reads with --columns, or give each its unit"
@@ -172,8 +174,10 @@ def _cut(
     if not stated and series.signs is None:
         _check_trend(series)
     counts = _counts(series)
-    shares = len(counts) > 4 and np.ptp(counts) < 2.5 and bool((counts % 1).any())
-    if shares and not options.pulses:
+    shares = _in_shares(series)
+    if shares and not options.pulses and np.ptp(np.diff(counts)) < 0.1 * np.diff(counts).max():
+        counts = _counts(series := replace(series, counts=None))
+    elif shares and not options.pulses:
         raise SynloomError(
             f"{series.place}: its pulse numbers are shares of a ramp: give the pulses up and down "
             "with --pulses, such as 64,64"
@@ -211,11 +215,16 @@ def _has_sizes(series: Series) -> bool:
     return series.volts is not None or series.widths is not None
 
 
+def _in_shares(series: Series) -> bool:
+    """Whether the pulse numbers were normalised."""
+    counts = _counts(series)
+    return len(counts) > 4 and np.ptp(counts) < 2.5 and bool((counts % 1).any())
+
+
 def _stretched(ramp: Ramp, pulses: tuple[int, ...]) -> Ramp:
-    """A ramp whose pulse numbers were normalised."""
-    if not pulses or ramp.pulses[-1] > 1.5 or len(ramp.pulses) < 3:
+    if not pulses:
         return ramp
-    return replace(ramp, pulses=ramp.pulses * pulses[0 if ramp.sign > 0 else -1])
+    return replace(ramp, pulses=ramp.pulses / ramp.pulses[-1] * pulses[0 if ramp.sign > 0 else -1])
 
 
 def _counts(series: Series) -> Array:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 import numpy as np
 
@@ -70,6 +71,7 @@ def assign(table: Sheet) -> Roles:
         if unit.quantity in (None, "group", above.quantity) and above.quantity in ELECTRICAL:
             unit = above if unit.scale is None else unit
         roles.units[column.number] = unit
+    names = {column.name.lower() for column in table.columns}
     several = sum(column.numeric for column in table.columns) > 1
     for column in table.columns:
         role = roles.units[column.number].quantity
@@ -81,7 +83,11 @@ def assign(table: Sheet) -> Roles:
             role = role if kept else "direction" if marked else "other"
         elif role in ("group", "count", "direction", "light"):
             role = _tally(roles.values(column), role, several)
+            if mentions(column.name, "samples?") and (roles.values(column) % 1 > 0).any():
+                role = None  # a specimen, and no sample's number
             roles.units[column.number] = Unit(role)
+        elif role is None and column.name.lower() == "x" and "y" in names:
+            role = "count"  # as a plot digitiser writes it
         elif role is None and several and column is not table.columns[-1]:
             role = _role_by_values(roles, column)
         roles.by_role.setdefault(role, []).append(column)
@@ -129,15 +135,19 @@ def _role_by_values(roles: Roles, column: Column) -> str | None:
     if (steps > 0).all() and values[0] > -1 and not direction(column.name):
         if _regular(steps):
             return "time" if (values % 1).any() or column.name else "count"
-        # Uneven pulse numbers start near 0, and have nothing to do with the range of the reads.
+        # Uneven pulse numbers have nothing to do with the range of the reads.
         apart = np.abs([np.nanmin(reads), np.nanmax(reads)] - values[[0, -1]]).max()
-        if column is roles.table.columns[0] and values[0] <= 1 and 5 <= values[-1] < 4 * apart:
+        stated = direction(PurePath(roles.table.name).name)  # so the columns are no up and down
+        far = not 0.02 < np.nanmax(np.abs(reads)) / values[-1] < 50
+        first = column is roles.table.columns[0] and (values[0] <= 1 or stated or far)
+        if first and 5 <= values[-1] < 4 * apart:
             return "count"
     return "voltage" if _regular(steps) and not column.name else None
 
 
 def _regular(steps: Array) -> bool:
-    size = np.nanmedian(np.abs(steps))
+    known = np.abs(steps[~np.isnan(steps)])
+    size = np.median(known) if len(known) else 0
     return bool(size > 0 and np.mean(np.isclose(np.abs(steps), size, rtol=0.01, atol=0)) > 0.9)
 
 

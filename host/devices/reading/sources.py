@@ -60,7 +60,8 @@ def _records(grid: Grid) -> list[Grid]:
     records = []
     starts = [i for i, tag in enumerate(tags) if tag == "dataname"]
     for start, end in pairwise([*starts, len(tags)]):
-        kept = [i for i in range(start, end) if tags[i] == "datavalue"]
+        last = max((i for i in range(start, end) if tags[i] == "datavalue"), default=start)
+        kept = range(start + 1, last + 1)
         units = [(name.strip(), heading(name)) for name in grid.rows[start][1:]]
         names = [
             f"{name} ({SI[unit.quantity]})" if unit.quantity in SI and not unit.scale else name

@@ -31,8 +31,9 @@ WORDS = {
     "time": r"time\w*|t|date|delay|interval|period|elapsed|sec(ond)?s?|minutes|hours|days|zeit"
     r"|temps|tiempo|tempo|时间|wait|age|duration",
     "conductance": r"(mem|photo)?(con)?ductan\w+|conds?|g(ds?|p|up|down|on|off|read)?|leitwert"
-    r"|电导",
-    "resistance": r"r[eé]s(ist[ae]n\w+)?|memristances?|r(on|off|ds|read)?|widerstand|电阻",
+    r"|电导|conductivity",
+    "resistance": r"r[eé]s(ist[ae]n\w+)?|memristances?|r(on|off|ds|read)?|widerstand|电阻"
+    r"|resistivity",
     "current": r"(photo)?curr(ent)?s?|i(ds?|sd|ph|read|gs?|on|off)?|[ei]?psc|strom|courant|电流",
     "voltage": r"volt(age)?s?|v(gs?|ds?|sd|p|read|pulse|write|gate|prog)?|amplitude|bias|spannung",
     "light": r"light|illumination|laser|led|uv|irradiance|intensity|shutter|flash",

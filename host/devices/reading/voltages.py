@@ -7,14 +7,13 @@ import numpy as np
 from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array
 from ..options import FitOptions
-from .columns import WRITES
+from .columns import PULSED, WRITES
 from .series import Series, runs
 from .turns import roughness
 from .units import mentions
 
 SAME = 0.03
 """Amplitudes within this share of the largest are one amplitude."""
-PULSED = r"v?pulses?|vp|amplitude|v?write|v?prog\w*"
 NEEDED = "a pulse curve is one read after each pulse, at one small voltage"
 
 

@@ -11,6 +11,7 @@ from synloom.sim_models.pulse.device import emulate, progress
 N = np.arange(65)
 UP, DOWN = 1 + 9 * progress(N[:33] / 32, 2), 10 - 9 * progress(N[:33] / 32, 3)
 SIGNS = np.repeat([1, -1], 32)
+SOME = np.r_[0:8, 8:33:3]
 TIMES = np.geomspace(1, 1e4, 30)
 
 
@@ -54,7 +55,7 @@ def test_headings(table, heading, reads, g_max):
         ("Pulse,log G (S)", (N, np.log10(G) - 6), {"log": 10}),
         ("Pulse,G (S)", (N, np.log10(G) - 6), {"log": 10}),
         ("Pulse,G x 1e6 (S)", (N, G), {"unit": "uS"}),
-        ("Pulse,LTP (uS),LTD (uS)", (N[:33] / 32, G[:33], G[32:]), {"pulses": 32}),
+        ("Pulse,LTP (uS),LTD (uS)", (SOME / 32, G[SOME], G[32 + SOME]), {"pulses": 32}),
         ("Time (s),I at 1 V (uA)", (N / 2, G), {"kind": "pulse"}),
     ],
 )
@@ -84,6 +85,22 @@ def test_arrays_an_analyser_and_a_title_above_one_column(tmp_path, table):
         check(Device.fit(tmp_path / name, unit="S"))
     check(Device.fit(table("SetupTitle,Demo\nDataName,Pulse,G", ["DataValue"] * 65, N, G / 1e6)))
     check(Device.fit(table("# probe station 2\nSynaptic weight\nuS", G)))
+
+
+def test_digitised_curves_without_headers_whose_pulse_numbers_go_on(table):
+    at = SOME + 0.2 * np.sin(SOME * np.pi / 32)
+    up = table("", at, np.interp(at, N, G) / 1e6, name="LTP.csv")
+    down = table("", 32 + at, np.interp(32 + at, N, G) / 1e6, name="LTD.csv")
+    check(Device.fit(up, down, unit="S"))
+
+
+def test_a_digitisers_x_and_y(table):
+    check(Device.fit(table("LTP,,LTD,\nX,Y,X,Y", SOME, G[SOME], 32 + SOME, G[32 + SOME])), None)
+
+
+def test_the_on_off_ratio_of_a_device_that_spans_decades():
+    reads = noisy(10 ** (4 * np.r_[0:1:100j, 1:0:100j]), 0.05, 1)
+    assert Device.fit(reads, unit="nS").on_off == pytest.approx(1e4, rel=0.3)
 
 
 def test_growing_pulses(table):
