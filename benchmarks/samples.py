@@ -1,6 +1,6 @@
-"""`tables`: what a table at the limits costs to load, under a 4 GB cap (Linux; three minutes).
+"""`tables`: what a table at the limits costs to load, under a 4 GB cap (Linux; two minutes).
 
-`backgrounds`: MNIST's accuracy on other backgrounds (ten minutes).
+`backgrounds`: MNIST's accuracy on other backgrounds (a minute).
 """
 
 import subprocess

@@ -210,3 +210,16 @@ def test_a_workbook_trains(frame, cli, tmp_path):
     result = cli("run", "digits-pulse", "--data", tmp_path / "iris.xlsx", "--epochs", 50, "--json")
     assert json.loads(result.stdout)["accuracy"] > 0.7
     assert 'the label is column "kind"' in result.stderr
+
+
+@pytest.mark.parametrize(
+    "form, marks",
+    [("${:,.2f}", ",."), ("{:,.2f} €", ".,"), ("{:,.2f} mS", " ,"), ("{:.2f}%", ",.")],
+)
+def test_prices_and_units_are_features(frame, load, form, marks):
+    values = np.random.default_rng(0).normal(0, 3000, 150).round(2)
+    cells = [form.format(value).translate(str.maketrans(",.", marks)) for value in values]
+    data = load(frame.assign(e=cells), {"sep": ";", "decimal": marks[1]}, label="kind")
+    plain = load(frame.assign(e=values), label="kind")
+    assert np.array_equal(data.train_x, plain.train_x)
+    assert np.array_equal(data.scaling.high, plain.scaling.high)
