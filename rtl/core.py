@@ -21,10 +21,11 @@ class RegionSignature(wiring.Signature):
     select : Out(1)
         The host owns the memory. High only while the engine is idle.
     address : Out(range(depth))
-        Steady while ``select`` is high.
+        The word. Steady while ``select`` is high.
     write : Out(1)
         One-cycle strobe that stores ``write_data``.
     write_data : Out(width)
+        The word to store.
     read_data : In(width)
         The word at ``address``, within ``REGION_LATENCY`` cycles.
     """

@@ -22,13 +22,27 @@ def byte_count(bits: int) -> int:
     return -(-bits // 8)
 
 
+class Struct(data.StructLayout):
+    """A layout that keeps its ``described`` fields, for the data sheet."""
+
+    described: dict[str, Field]
+
+
 def struct(fields: Iterable[Field]) -> data.StructLayout:
     """The fields side by side, the first in the lowest bits."""
     members: dict[str, Any] = {}
-    for field in fields:
+    described = {field.name: field for field in fields}
+    for field in described.values():
         shape = Shape(field.width, field.signed)
         members[field.name] = data.ArrayLayout(shape, field.count) if field.count else shape
-    return data.StructLayout(members)
+    layout = Struct(members)
+    layout.described = described
+    return layout
+
+
+def index_field(name: str, count: int, meaning: str) -> Field:
+    """One that picks among ``count`` things."""
+    return Field(name, bits_for(count - 1), meaning=meaning)
 
 
 def in_words(array: Array, lanes: int, fill: int = 0) -> Array:

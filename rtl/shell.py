@@ -4,9 +4,10 @@ import enum
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..sim_models.fixed import Field
 from .core import REGION_LATENCY, Core
 from .layout import COUNTERS, CYCLES, FIRST_REGION, SETTINGS, byte_count, struct
 
@@ -20,7 +21,16 @@ class Op(enum.IntEnum):
     """Put the next byte on ``readback``."""
 
 
-CONTROL = data.StructLayout({"data": 8, "op": 2})
+OPS = {
+    Op.SELECT: "select: go to the start of the space numbered `data`",
+    Op.WRITE: "write: `data` is the next byte of that space",
+    Op.READ: "read: give the next byte of that space",
+}
+CONTROL_FIELDS = (
+    Field("data", 8, meaning="A space's number, or a byte to write; a read ignores it."),
+    Field("op", 2, meaning="The operation.", codes={int(op): text for op, text in OPS.items()}),
+)
+CONTROL = struct(CONTROL_FIELDS)
 
 
 class Shell(wiring.Component):
@@ -32,9 +42,13 @@ class Shell(wiring.Component):
     Members
     -------
     control : In(stream.Signature(CONTROL))
+        Operations on the spaces. Each is taken only once the engine is idle.
     readback : Out(stream.Signature(8))
+        A byte for each read.
     samples : In(stream)
+        Beats of samples.
     results : Out(stream)
+        In the order of their samples.
     busy : Out(1)
         A sample or an operation is under way.
     """

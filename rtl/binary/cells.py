@@ -12,7 +12,7 @@ from ..blocks.columns import ColumnRam
 from ..blocks.pipeline import delayed, fired
 from ..blocks.ram import Ram
 from ..core import RegionSignature
-from ..layout import Region, in_words
+from ..layout import Region, in_words, index_field, struct
 
 
 def cell_region(name: str, lines: int, rows: int, lanes: int, planes: int) -> Region:
@@ -22,7 +22,10 @@ def cell_region(name: str, lines: int, rows: int, lanes: int, planes: int) -> Re
         return in_words(index, lanes, -1).transpose(1, 2, 0, 3)
 
     depth = lines * -(-rows // lanes)
-    return Region(Field(name, 1, count=planes * lanes), (planes, lines, rows), depth, True, arrange)
+    meaning = "1 conducts. Plane 0 is G+ and plane 1 is G−; class c has the c-th bucket of rows."
+    element = Field(name, 1, count=planes * lanes, meaning=meaning)
+    axes = ("plane", "line", "row")
+    return Region(element, (planes, lines, rows), depth, True, arrange, axes=axes)
 
 
 class CellArray(wiring.Component):
@@ -42,9 +45,11 @@ class CellArray(wiring.Component):
     spared : In(planes)
         Only with ``faults``: the planes whose pulse is lost. It changes along with those two.
     writing : Out(1)
+        A write is under way.
     o : Out(stream.Signature(array, always_ready=True))
-        For a read, the group's cells in each plane.
+        For a read, the group's cells: G+ from the lowest bit, then G−.
     host : In(RegionSignature)
+        The cells, in words like those of ``o``, at the address line × groups + group.
     """
 
     LATENCY = 4
@@ -63,10 +68,14 @@ class CellArray(wiring.Component):
         self.faults = faults
         self.groups = -(-rows // lanes)
         self.width, self.depth = planes * lanes, lines * self.groups
-        access = {"line": range(max(lines, 2)), "group": range(max(self.groups, 2)), "write": 1}
+        access = (
+            index_field("line", lines, "The input line."),
+            index_field("group", self.groups, f"The rows from {lanes} times this."),
+            Field("write", 1, meaning="What to do there.", codes={0: "read", 1: "write"}),
+        )
         super().__init__(
             {
-                "i": In(stream.Signature(data.StructLayout(access))),
+                "i": In(stream.Signature(struct(access))),
                 "potentiate": In(lanes),
                 "depress": In(lanes),
                 "writing": Out(1),

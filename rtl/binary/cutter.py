@@ -7,19 +7,29 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...sim_models.binary.shape import WindowedShape
-from ...sim_models.fixed import Field, bits_for
+from ...sim_models.fixed import Field
 from ..blocks.pipeline import fired
 from ..layout import SampleFormat, struct
+from .lines import label_field
 
 
 def grid_format(shape: WindowedShape) -> SampleFormat:
     """A beat is one row of the grid."""
-    inputs = Field("inputs", 1, count=shape.height * shape.padded_width)
-    return SampleFormat((Field("label", bits_for(shape.labels - 1)),), inputs, shape.padded_width)
+    meaning = (
+        f"A grid of bits: {shape.height} rows from the top, each of {shape.padded_width} bits "
+        f"from the left, of which the first {shape.width} count. A beat is one row."
+    )
+    inputs = Field("inputs", 1, count=shape.height * shape.padded_width, meaning=meaning)
+    return SampleFormat((label_field(shape.labels),), inputs, shape.padded_width)
+
+
+def patch_field(shape: WindowedShape) -> Field:
+    size = f"{shape.window_height} rows of {shape.window_width}"
+    return Field("patch", shape.patch_bits, meaning=f"A window's bits: {size}, top left lowest.")
 
 
 def patch_layout(shape: WindowedShape) -> data.StructLayout:
-    return data.StructLayout({"patch": shape.patch_bits, "label": range(shape.labels)})
+    return struct([patch_field(shape), label_field(shape.labels)])
 
 
 class WindowCutter(wiring.Component):
@@ -32,7 +42,7 @@ class WindowCutter(wiring.Component):
     i : In(stream.Signature(struct))
         A row of ``inputs``, the sample's ``label``, and ``last`` on the bottom row.
     o : Out(stream.Signature(patch_layout))
-        A window's bits, row by row.
+        The windows, from left to right and then downwards.
     """
 
     i: Any

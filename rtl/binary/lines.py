@@ -5,13 +5,26 @@ from typing import Any
 from amaranth import Module, Signal
 from amaranth.lib import data
 
-from ...sim_models.fixed import Field, bits_for
+from ...sim_models.fixed import Field
 from ..blocks.pipeline import fired
-from ..layout import SampleFormat, struct
+from ..layout import Counter, SampleFormat, index_field, struct
+
+WRITE_KEY = Field(
+    "write_key",
+    32,
+    meaning="Key of the random writes. The same key, `step` and samples give the same writes.",
+)
+STEP = Counter("step", 32, meaning="Training samples so far; it picks each sample's random draws.")
+
+
+def label_field(labels: int) -> Field:
+    meaning = f"The true class, below {labels}. Only training uses it: else send 0."
+    return index_field("label", labels, meaning)
 
 
 def sample_format(lines: int, bits: int, labels: int) -> SampleFormat:
-    return SampleFormat((Field("label", bits_for(labels - 1)),), Field("inputs", bits, count=lines))
+    inputs = Field("inputs", bits, count=lines, meaning="The level on an input line; 0 is off.")
+    return SampleFormat((label_field(labels),), inputs)
 
 
 def line_layout(lines: int, bits: int, labels: int) -> data.StructLayout:
@@ -25,8 +38,11 @@ def copy_line(target: Any, source: Any) -> list[Any]:
 
 
 def result_fields(labels: int, score_bits: int) -> tuple[Field, ...]:
-    scores = Field("scores", score_bits, signed=True, count=labels)
-    return Field("label", bits_for(labels - 1)), scores
+    meaning = "A score for each class; the higher, the likelier."
+    return (
+        index_field("label", labels, "The class with the highest score; the lowest wins a tie."),
+        Field("scores", score_bits, signed=True, count=labels, meaning=meaning),
+    )
 
 
 def samples_in_flight(m: Module, samples: Any, left: Any) -> Any:

@@ -7,25 +7,33 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...sim_models.binary.shape import WindowedShape
+from ...sim_models.fixed import Field
 from ..blocks.arithmetic import times
 from ..blocks.pipeline import delayed, fired
 from ..blocks.queue import Queue
-from .cutter import patch_layout
+from ..layout import index_field, struct
+from .cutter import patch_field, patch_layout
+from .lines import label_field
 from .templates import TemplateArray, lane_bits
 
 
 def winner_layout(shape: WindowedShape) -> data.StructLayout:
-    """A bank's active ``line``, and its ``distance``; ``last`` marks a sample's final bank."""
-    line, label = range(max(shape.lines, 2)), range(shape.labels)
-    return data.StructLayout(
-        {"line": line, "distance": shape.distance_bits, "label": label, "last": 1}
+    line = f"A bank's nearest template: {shape.slots} × bank + slot. The lowest wins a tie."
+    return struct(
+        [
+            index_field("line", shape.lines, line),
+            Field("distance", shape.distance_bits, meaning="Its Hamming distance from the patch."),
+            label_field(shape.labels),
+            Field("last", 1, meaning="1 on a sample's final bank."),
+        ]
     )
 
 
 def row_layout(shape: WindowedShape) -> data.StructLayout:
-    """A template and its place; ``bank`` counts through all the windows."""
-    bank, slot = range(max(shape.active, 2)), range(max(shape.slots, 2))
-    return data.StructLayout({"patch": shape.patch_bits, "bank": bank, "slot": slot})
+    """A template and its place."""
+    bank = f"The bank, counted through all the windows: each has {shape.banks}."
+    slot = index_field("slot", shape.slots, "The place in that bank.")
+    return struct([patch_field(shape), index_field("bank", shape.active, bank), slot])
 
 
 class Matcher(wiring.Component):
@@ -40,7 +48,9 @@ class Matcher(wiring.Component):
     write : In(stream.Signature(row_layout))
         Stores a template, in three cycles. Offer it only while no patch is in hand or on offer.
     contrast : In(CONTRAST_BITS + 1)
+        1 − G_off / G_on, with ``CONTRAST_BITS`` fraction bits. Only a shape with faults uses it.
     host : In(RegionSignature)
+        The templates, as in the engine's region ``templates``.
     """
 
     i: Any

@@ -7,28 +7,38 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...sim_models.binary.shape import NetworkShape
+from ...sim_models.fixed import Field
 from ..blocks.pipeline import Pipeline, fired
 from ..blocks.queue import Queue
+from ..layout import index_field, struct
 from .lines import line_layout
 from .ranker import Ranker
 
 
 def excess_layout(shape: NetworkShape) -> data.StructLayout:
     bits = shape.sum_bits
-    return data.StructLayout(
-        {"z": signed(bits), "excess": bits, "span": bits, "row": range(shape.rows), "last": 1}
+    return struct(
+        [
+            Field("z", bits, signed=True, meaning="The row's sum."),
+            Field("excess", bits, meaning="max(0, z − z_c)."),
+            Field("span", bits, meaning="The sample's largest z, less z_c."),
+            index_field("row", shape.rows, "The row."),
+            Field("last", 1, meaning="1 on a sample's final row."),
+        ]
     )
 
 
 class Neuron(wiring.Component):
     """Holds a sample's row sums until z_c is known, then gives each one's excess over it.
 
+    z_c is the n-th largest sum, where a bucket has n rows.
+
     Members
     -------
     i : In(stream.Signature(signed(sum_bits)))
         z, from row 0 up.
     o : Out(stream.Signature(excess_layout))
-        ``z``, ``excess`` = max(0, z − z_c), ``span`` = z_max − z_c, ``row`` and ``last``.
+        One for each row, in the same order.
     """
 
     i: Any

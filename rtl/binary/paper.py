@@ -21,7 +21,7 @@ from ..layout import Counter, Layout
 from ..resources import Resources
 from .cells import CellArray, cell_region
 from .faults import WRITES_LOST, FaultCheck, cell_address, fault_settings, sensed, set_faults
-from .lines import copy_line, result_fields, sample_format, samples_in_flight
+from .lines import STEP, WRITE_KEY, copy_line, result_fields, sample_format, samples_in_flight
 from .neuron import BucketSummer, Neuron, Normaliser
 from .reader import RowReader
 from .writer import RowWriter
@@ -65,15 +65,40 @@ class PaperDesign(Design):
     @cached_property
     def layout(self) -> Layout:
         shape = self.shape
+        networks = len(shape.buckets)
+        modes = {k + 1: f"write network {k + 1}, and give no result" for k in range(networks)}
+        chance = "The chance that training writes a line is this times the line's level."
+        written = "Lines that training has written, each in two rows."
         return Layout(
+            about=(
+                "Crossbars of 1-bit cells that classify, and learn by random writes (Kim 2019). "
+                f"Each class has a bucket of {shape.buckets[-1]} rows in the last network. A row "
+                "sums z = Σ level × (G+ − G−) over its lines, and a class's score adds up its "
+                "bucket. A training sample is written into one random row of its class's bucket, "
+                "and against one outside it."
+            ),
             settings=(
-                Field("write_key", 32),
-                Field("rate", RATE_BITS + 1),
-                Field("train", bits_for(len(shape.buckets))),
-                Field("raw_scores", 1),
+                WRITE_KEY,
+                Field("rate", RATE_BITS + 1, meaning=chance, fraction_bits=RATE_BITS),
+                Field(
+                    "train",
+                    bits_for(networks),
+                    meaning="What a sample does.",
+                    codes={0: "classify, and give one result"} | modes,
+                ),
+                Field(
+                    "raw_scores",
+                    1,
+                    meaning="What a score adds up over its bucket.",
+                    codes={0: "max(0, z − z_c), with z_c the bucket-th largest z", 1: "z"},
+                ),
                 *fault_settings(len(shape.buckets)) * shape.faults,
             ),
-            counters=(Counter("step", 32), Counter("lines_written"), *[WRITES_LOST] * shape.faults),
+            counters=(
+                STEP,
+                Counter("lines_written", meaning=written),
+                *[WRITES_LOST] * shape.faults,
+            ),
             regions=tuple(
                 cell_region(f"cells{k + 1}", net.inputs, net.rows, self.lanes(k), net.planes)
                 for k, net in enumerate(shape.networks)

@@ -20,8 +20,11 @@ from .matcher import row_layout, winner_layout
 
 def cursor_region(shape: WindowedShape) -> Region:
     """Each window's next free slot and bank. The banks fill in turn."""
-    element = Field("cursors", bits_for(max(shape.slots, shape.banks - 1)), count=2)
-    return Region(element, (shape.windows, 2), shape.windows)
+    meaning = "A window's next free template: part 0 is its slot, and part 1 its bank."
+    element = Field(
+        "cursors", bits_for(max(shape.slots, shape.banks - 1)), count=2, meaning=meaning
+    )
+    return Region(element, (shape.windows, 2), shape.windows, axes=("window", "part"))
 
 
 class Recruiter(wiring.Component):

@@ -33,9 +33,11 @@ def template_region(shape: WindowedShape, lanes: int) -> Region:
     def arrange(index: Array) -> Array:
         return in_words(index.transpose(0, 1, 3, 2), spaced, -1).transpose(0, 1, 3, 4, 2)
 
-    element = Field("templates", 1, count=shape.patch_bits)
+    meaning = "A bit of a stored patch; the bits run through a window row by row."
+    element = Field("templates", 1, count=shape.patch_bits, meaning=meaning)
     logical = (shape.windows, shape.banks, shape.slots, shape.patch_bits)
-    return Region(element, logical, template_words(shape, lanes) * spaced, True, arrange)
+    depth, axes = template_words(shape, lanes) * spaced, ("window", "bank", "slot", "bit")
+    return Region(element, logical, depth, True, arrange, axes=axes)
 
 
 class TemplateArray(wiring.Component):

@@ -29,17 +29,26 @@ class Voter(wiring.Component):
     i : In(stream.Signature(winner_layout))
     o : Out(stream.Signature(struct))
         The best ``label`` and all ``scores``, from before any correction.
-    train, key, step, rate
-        As for ``WriteDrawer``.
+    train : In(1)
+        Correct the votes. This and the settings below are steady while a sample is in hand.
+    key, step : In(32)
+        The random stream and this sample's place in it.
+    rate : In(RATE_BITS + 1)
+        The chance that a correction writes an active line, in units of 2**-16.
     margin : In(score_bits + 1)
+        The lead over its best rival from which a sample's label needs no correction.
     faults : In(FAULTS)
+        Stuck cells and failed writes. Only a shape with faults uses it.
     contrast : In(CONTRAST_BITS + 1)
-        These two count only if the shape has faults.
+        1 − G_off / G_on, with ``CONTRAST_BITS`` fraction bits. Only a shape with faults uses it.
     count : Out(EVENTS)
+        What this cycle adds to the engine's counter of that name.
     done : Out(1)
         High for a cycle when a sample is finished, but for writes that keep ``writing`` high.
     writing : Out(1)
+        A write is under way.
     host : In(RegionSignature)
+        The votes, as in the engine's region ``votes``.
     """
 
     i: Any

@@ -26,7 +26,9 @@ def vote_region(shape: WindowedShape, lanes: int) -> Region:
 
     logical = (shape.lines, shape.labels, shape.bucket, 2)
     depth = shape.lines * -(-shape.labels // lanes)
-    return Region(Field("votes", 1, count=width), logical, depth, True, arrange)
+    meaning = "1 conducts. Plane 0 is G+ and plane 1 is G−; the lines are the templates, in order."
+    element = Field("votes", 1, count=width, meaning=meaning)
+    return Region(element, logical, depth, True, arrange, axes=("line", "label", "row", "plane"))
 
 
 def access_layout(shape: WindowedShape) -> data.StructLayout:

@@ -19,7 +19,7 @@ from ..layout import Counter, Layout
 from ..resources import Resources
 from .cutter import WindowCutter, grid_format
 from .faults import WRITES_LOST, fault_settings, set_faults
-from .lines import result_fields, samples_in_flight
+from .lines import STEP, WRITE_KEY, result_fields, samples_in_flight
 from .matcher import Matcher
 from .recruiter import Recruiter, cursor_region
 from .templates import template_region, template_words
@@ -91,21 +91,33 @@ class WindowedDesign(Design):
     @cached_property
     def layout(self) -> Layout:
         shape = self.shape
+        chance = "The chance that a correction writes an active line."
+        margin = "The lead over its best rival from which a sample's label needs no correction."
+        novelty = "The Hamming distance from every template that makes a patch a new one."
+        recruit = {0: "score the sample, and give one result", 1: "store new patches; no result"}
+        train = {0: "learn nothing", 1: "correct the votes, after giving the result"}
         return Layout(
+            about=(
+                f"Crossbars of 1-bit cells that classify, and learn by random writes. A sample is "
+                f"cut into {shape.windows} windows. In each of a window's {shape.banks} banks the "
+                "nearest template fires its line of the vote array, and a class's score is the sum "
+                "of G+ − G− over those lines and its rows. Templates are recruited once, from "
+                "some samples; then training corrects the votes."
+            ),
             settings=(
-                Field("write_key", 32),
-                Field("rate", RATE_BITS + 1),
-                Field("margin", shape.score_bits + 1),
-                Field("novelty", shape.distance_bits),
-                Field("recruit", 1),
-                Field("train", 1),
+                WRITE_KEY,
+                Field("rate", RATE_BITS + 1, meaning=chance, fraction_bits=RATE_BITS),
+                Field("margin", shape.score_bits + 1, meaning=margin),
+                Field("novelty", shape.distance_bits, meaning=novelty),
+                Field("recruit", 1, meaning="What a sample does.", codes=recruit),
+                Field("train", 1, meaning="What follows the scoring.", codes=train),
                 *fault_settings(2) * shape.faults,
             ),
             counters=(
-                Counter("step", 32),
-                Counter("rows_recruited", 24),
-                Counter("updates", 32),
-                Counter("lines_written", 48),
+                STEP,
+                Counter("rows_recruited", 24, meaning="Patches stored as templates."),
+                Counter("updates", 32, meaning="Samples that needed a correction."),
+                Counter("lines_written", 48, meaning="Lines of the vote array that those wrote."),
                 *[WRITES_LOST] * shape.faults,
             ),
             regions=(

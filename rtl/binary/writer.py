@@ -7,9 +7,11 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...sim_models.binary.shape import RATE_BITS, ROW_ADDRESS, ROW_BITS
+from ...sim_models.fixed import Field
 from ..blocks.arithmetic import times
 from ..blocks.mixer import Mixer
 from ..blocks.pipeline import Pipeline, fired
+from ..layout import index_field, struct
 from .lines import line_layout
 
 
@@ -22,6 +24,7 @@ class RowWriter(wiring.Component):
     Members
     -------
     i : In(stream.Signature(line_layout))
+        A sample's lines that are not zero, in rising order, and always its final line.
     key, step : In(32)
         The random stream and this sample's place in it.
     rate : In(RATE_BITS + 1)
@@ -47,7 +50,11 @@ class RowWriter(wiring.Component):
 
     def __init__(self, lines: int, bits: int, labels: int, rows: int) -> None:
         self.labels = labels
-        write = {"line": range(max(lines, 2)), "row": range(rows), "potentiate": 1}
+        write = (
+            index_field("line", lines, "The line of the cell to write."),
+            index_field("row", rows, "Its row."),
+            Field("potentiate", 1, meaning="1 to set G+ and clear G−; 0 for the opposite."),
+        )
         super().__init__(
             {
                 "i": In(stream.Signature(line_layout(lines, bits, labels))),
@@ -55,7 +62,7 @@ class RowWriter(wiring.Component):
                 "step": In(32),
                 "rate": In(RATE_BITS + 1),
                 "bucket": In(range(rows)),
-                "o": Out(stream.Signature(data.StructLayout(write))),
+                "o": Out(stream.Signature(struct(write))),
                 "step_key": Out(32),
                 "done": Out(1),
             }

@@ -83,12 +83,23 @@ class CellularDesign(Design):
         per_stage = (
             replace(f, count=(f.count or 1) * build.stages) for f in self.shape.instruction
         )
+        width = f"A frame's width, less one. It may be up to {build.line} cells wide."
+        screen = "Freeze each cell, as it enters, whose y lies in neither band."
+        bands = "The low and high end of one band of y, then of the other; the ends belong to it."
+        point = FRACTION_BITS - BAND_SHIFT
         return CellularLayout(
+            about=(
+                "A cellular neural network on thermometer-coded synapses, which filters pictures "
+                "(Wen 2014). A sample is one cell. Send whole frames, row by row from the top "
+                "left; each cell comes out once, in the same order, some rows later. On the way "
+                f"it passes {build.stages} stages, each with its own element of every setting from "
+                "`op` on. Beyond a frame's edge, the edge's cells repeat."
+            ),
             settings=(
-                Field("last_column", bits_for(build.line - 1)),
-                Field("last_row", ROW_BITS),
-                Field("screen", 1),
-                Field("bands", FRACTION_BITS + 2 - BAND_SHIFT, signed=True, count=4),
+                Field("last_column", bits_for(build.line - 1), meaning=width),
+                Field("last_row", ROW_BITS, meaning="A frame's height, less one."),
+                Field("screen", 1, meaning=screen),
+                Field("bands", point + 2, True, 4, meaning=bands, fraction_bits=point),
                 *per_stage,
             ),
             counters=(),

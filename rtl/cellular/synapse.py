@@ -8,8 +8,10 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...sim_models.cellular.shape import check_length
+from ...sim_models.fixed import Field
 from ..blocks.arithmetic import popcount, tree_sum
 from ..blocks.pipeline import Pipeline, delayed, fired
+from ..layout import struct
 from .encoder import thermometer
 
 POPCOUNT_BITS = 8
@@ -22,14 +24,15 @@ def sum_shape(length: int, count: int) -> Shape:
 
 def _ports(length: int, count: int, magnitude_bits: int) -> dict[str, Any]:
     check_length(length)
-    operands = data.StructLayout(
-        {
-            "signal": magnitude_bits,
-            "signal_negative": 1,
-            "weight": magnitude_bits,
-            "weight_negative": 1,
-            "write": 1,
-        }
+    form = "any pattern of bits" if magnitude_bits == length else f"a count, 0 to {length}"
+    operands = struct(
+        [
+            Field("signal", magnitude_bits, meaning=f"The signal's size: {form}."),
+            Field("signal_negative", 1, meaning="Its sign: 1 for minus."),
+            Field("weight", magnitude_bits, meaning="The weight's size, in the same form."),
+            Field("weight_negative", 1, meaning="Its sign."),
+            Field("write", 1, meaning="Store this weight and use it; with 0, use the stored one."),
+        ]
     )
     return {
         "i": In(stream.Signature(data.ArrayLayout(operands, count))),
@@ -150,6 +153,7 @@ class CountingSynapse(wiring.Component):
     i : In(stream.Signature(ArrayLayout(struct, count)))
         As for ``SpikingSynapse``, but ``signal`` and ``weight`` are counts, 0 to ``length``.
     o : Out(stream.Signature(signed))
+        The sum of the signed products.
     """
 
     i: Any

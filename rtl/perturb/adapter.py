@@ -2,17 +2,19 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...sim_models.fixed import Field
 from ...sim_models.perturb.converters import DAC_FRACTION, INVERSE_BITS, Converters
 from ...sim_models.perturb.shape import CONDUCTANCE_BITS, FRACTION, PerturbShape
 from ..blocks.arithmetic import saturated
 from ..blocks.pipeline import delayed
 from ..blocks.ram import Ram
 from ..core import RegionSignature
-from .port import Op, array_port, pattern_layout
+from ..layout import index_field, struct
+from .port import Op, array_port, device_field, inputs_field
 
 
 class ConverterAdapter(wiring.Component):
@@ -23,18 +25,20 @@ class ConverterAdapter(wiring.Component):
     Members
     -------
     commands : In(stream)
+        Each is answered, in order, after any number of cycles. Measures may follow each other at
+        once; any other command waits until all earlier replies have come.
     replies : Out(stream)
-        See ``port``.
     settings : In(struct)
-        From ``Converters.settings``.
+        How levels become the DAC's codes.
     dac : Out(stream.Signature(struct))
         A pulse of ``code`` on ``device``; take it once the pulse is over. Codes saturate.
     convert : Out(stream.Signature(struct))
         With ``sense``, convert the conductance of ``device``; else ``output`` under ``inputs``.
     adc : In(stream.Signature(adc_bits))
-        The code for each conversion.
+        The code for each conversion, in offset binary. By default it spans ±2 for an output, and
+        8 G_R for a conductance.
     inverse : In(RegionSignature)
-        Only for the paper's rule: load it with ``inverse_table``.
+        Only for the paper's rule: the level by branch, and by the top 9 bits of a conductance.
     """
 
     commands: Any
@@ -47,17 +51,17 @@ class ConverterAdapter(wiring.Component):
 
     def __init__(self, shape: PerturbShape, converters: Converters | None = None) -> None:
         self.shape, self.converters = shape, converters or Converters()
-        bits, device = self.converters.dac_bits, range(shape.devices)
-        request = {
-            "sense": 1,
-            "device": device,
-            "output": range(max(shape.outputs, 2)),
-            "inputs": pattern_layout(shape.inputs),
-        }
+        code = Field("code", self.converters.dac_bits, meaning="The pulse's height.")
+        request = (
+            Field("sense", 1, meaning="What to convert.", codes={0: "`output`", 1: "`device`"}),
+            device_field(shape),
+            index_field("output", shape.outputs, "An output of the network."),
+            inputs_field(shape),
+        )
         members = array_port(shape) | {
             "settings": In(self.settings_layout(self.converters)),
-            "dac": Out(stream.Signature(data.StructLayout({"device": device, "code": bits}))),
-            "convert": Out(stream.Signature(data.StructLayout(request))),
+            "dac": Out(stream.Signature(struct([device_field(shape), code]))),
+            "convert": Out(stream.Signature(struct(request))),
             "adc": In(stream.Signature(self.converters.adc_bits)),
         }
         if shape.rule == "paper":
@@ -67,9 +71,20 @@ class ConverterAdapter(wiring.Component):
     @staticmethod
     def settings_layout(converters: Converters) -> data.StructLayout:
         bits = converters.dac_bits
-        origin = signed(bits + DAC_FRACTION + 4)
-        scale = {"rising_origin": origin, "falling_origin": origin, "pitch": bits + DAC_FRACTION}
-        return data.StructLayout(scale | {"reset_low": bits, "reset_high": bits})
+
+        def scale(name: str, width: int, signed: bool, meaning: str) -> Field:
+            width += bits + DAC_FRACTION
+            return Field(name, width, signed, meaning=meaning, fraction_bits=DAC_FRACTION)
+
+        return struct(
+            [
+                scale("rising_origin", 4, True, "The code of the rising branch's level 0."),
+                scale("falling_origin", 4, True, "The code of the falling branch's level 0."),
+                scale("pitch", 0, False, "Codes from one level to the next; sums round down."),
+                Field("reset_low", bits, meaning="The reset pulse before the rising branch."),
+                Field("reset_high", bits, meaning="The reset pulse before the falling branch."),
+            ]
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

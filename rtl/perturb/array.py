@@ -18,10 +18,11 @@ class EmulatedArray(wiring.Component):
     Members
     -------
     commands : In(stream)
+        Each is answered, in order, after any number of cycles. Measures may follow each other at
+        once; any other command waits until all earlier replies have come.
     replies : Out(stream)
-        See ``port``.
     rail : In(SIGNAL_BITS - 1)
-        As in ``Network``.
+        Where every neuron clips, with 12 fraction bits.
     draws, renew, variation, restriction, table, conductances, offsets
         As in ``Devices``.
     """

@@ -7,10 +7,17 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...sim_models.fixed import Field, bits_for
-from ...sim_models.perturb.shape import LOOP_BITS, RATE_BITS, PerturbShape, Status
+from ...sim_models.fixed import Field
+from ...sim_models.perturb.shape import (
+    ERROR_FRACTION,
+    LOOP_BITS,
+    RATE_BITS,
+    RATE_FRACTION,
+    PerturbShape,
+    Status,
+)
 from ..blocks.pipeline import delayed, fired
-from ..layout import Region, struct
+from ..layout import Region, index_field, struct
 from .devices import region_ports, region_ram
 from .meter import ErrorMeter, pattern_regions
 from .port import Op, command_stream, reply_stream
@@ -18,23 +25,49 @@ from .port import Op, command_stream, reply_stream
 TIMEOUT_BITS = 28
 
 
+STATUSES = {
+    0: "running: a loop has ended",
+    1: "converged: the error is at most `goal`",
+    2: "exhausted: `loops` have passed",
+    3: "silent: the array has not answered within `timeout`",
+}
+ERROR = "Σ (target − output)² over the patterns and outputs."
+
+
 def rule_fields(shape: PerturbShape) -> tuple[Field, ...]:
-    """The controller's settings. All limits and steps are in levels."""
+    """The controller's settings."""
     paper = shape.rule == "paper"
-    steps = ("probe",) if paper else ("largest_step", "smallest_step")
+    levels = {
+        "low": "The lowest level that a pulse may have.",
+        "high": "The highest.",
+        "start_low": "The lowest level at which a trial may start a device.",
+        "start_span": "The highest such level, less `start_low`.",
+    }
+    if paper:
+        levels["probe"] = "ΔV: the levels by which a probe goes past a device's own."
+    else:
+        levels["largest_step"] = "A device's first step, in levels; a gain doubles it up to this."
+        levels["smallest_step"] = "A loss halves a device's step, down to this."
+    goal = f"The error at which a trial has converged. An error is {ERROR}"
+    restart = "Scatter the devices anew after this many loops; 0 for never."
+    rate = "η / ΔV: the levels that a device moves for a unit of error saved."
     return (
-        Field("last_row", bits_for(shape.rows - 1)),
-        Field("goal", shape.error_bits),
-        Field("loops", LOOP_BITS),
-        Field("restart", LOOP_BITS),
-        *(Field(n, shape.level_bits) for n in ("low", "high", "start_low", "start_span", *steps)),
-        *([Field("rate", RATE_BITS)] if paper else []),
+        index_field("last_row", shape.rows, "The number of training patterns, less one."),
+        Field("goal", shape.error_bits, meaning=goal, fraction_bits=ERROR_FRACTION),
+        Field("loops", LOOP_BITS, meaning="The most loops in a trial; a loop visits every device."),
+        Field("restart", LOOP_BITS, meaning=restart),
+        *(Field(name, shape.level_bits, meaning=meaning) for name, meaning in levels.items()),
+        *([Field("rate", RATE_BITS, meaning=rate, fraction_bits=RATE_FRACTION)] if paper else []),
     )
 
 
 def controller_regions(shape: PerturbShape) -> tuple[Region, ...]:
-    controls = Field("controls", sum(shape.control_widths.values()))
-    return (*pattern_regions(shape), Region(controls, (shape.devices,), shape.devices))
+    widths = shape.control_widths
+    parts = ", ".join(f"{name} ({bits})" for name, bits in widths.items())
+    meaning = f"What the controller remembers of a device. Its bits, from the lowest: {parts}."
+    controls = Field("controls", sum(widths.values()), meaning=meaning)
+    own = Region(controls, (shape.devices,), shape.devices, axes=("device",))
+    return (*pattern_regions(shape), own)
 
 
 class Controller(wiring.Component):
@@ -47,21 +80,25 @@ class Controller(wiring.Component):
     Members
     -------
     settings : In(struct)
-        See ``rule_fields``. Steady during a trial.
+        Steady during a trial.
     timeout : In(TIMEOUT_BITS)
         Cycles for which the array may neither take a command nor reply, or 0 for no limit.
         After that the controller reports ``SILENT`` and halts until it is reset.
     start : In(stream.Signature(1))
         Run a trial; with payload 1, from the devices as ``controls`` has them.
     reports : Out(stream.Signature(struct))
-        A ``status``, the ``loops`` so far and the ``error``: after each loop, and at the end.
+        One after each loop, and one at the end of the trial.
     draws : In(stream.Signature(level_bits))
         Random bits for the starting levels.
     commands : Out(stream)
+        Each is answered, in order, after any number of cycles. Measures may follow each other at
+        once; any other command waits until all earlier replies have come.
     replies : In(stream)
-        See ``port``.
-    inputs, targets, controls : In(RegionSignature)
-        The patterns, and what is remembered of each device; that needs no loading.
+        The controller is always ready for one.
+    inputs, targets : In(RegionSignature)
+        The patterns, a word each: signed bytes with 6 fraction bits, the first lowest.
+    controls : In(RegionSignature)
+        What is remembered of each device; it needs no loading.
     """
 
     settings: Any
@@ -74,7 +111,13 @@ class Controller(wiring.Component):
 
     def __init__(self, shape: PerturbShape) -> None:
         self.shape = shape
-        report = data.StructLayout({"status": 2, "loops": LOOP_BITS, "error": shape.error_bits})
+        report = struct(
+            [
+                Field("status", 2, meaning="How the trial stands.", codes=STATUSES),
+                Field("loops", LOOP_BITS, meaning="Loops so far."),
+                Field("error", shape.error_bits, meaning=ERROR, fraction_bits=ERROR_FRACTION),
+            ]
+        )
         super().__init__(
             region_ports(controller_regions(shape))
             | {

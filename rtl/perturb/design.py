@@ -9,7 +9,7 @@ from amaranth.lib import wiring
 from ...sim_models.fixed import Field
 from ...sim_models.perturb.shape import (
     CONDUCTANCE_BITS,
-    INPUT_BITS,
+    FRACTION,
     LOOP_BITS,
     SIGNAL_BITS,
     PerturbShape,
@@ -23,9 +23,19 @@ from .array import EmulatedArray
 from .controller import controller_regions, rule_fields
 from .devices import Devices, device_regions
 from .network import Network
+from .port import inputs_field
 from .rules import controller
 from .runner import TrialRunner
 from .trainer import Trainer
+
+MODES = {
+    0: "a trial from random devices, which leaves the state undefined; one report",
+    1: "the same trial, whose devices stay as the state; one report",
+    2: "go on training the devices of the state; one report",
+    3: "apply the sample's `inputs`; one result for each output",
+}
+TRACES = {0: "nothing", 1: "a report after each loop", 2: "those, and every pulse"}
+KINDS = {0: "a report", 1: "a pulse", 2: "an output"}
 
 WAITING_RESULTS = 16
 LUTS_A_CORE = 8000
@@ -75,25 +85,43 @@ class PerturbDesign(Design):
         shape = self.shape
         value_bits = max(shape.error_bits, CONDUCTANCE_BITS + shape.level_bits)
         visit_cycles = shape.rows * (2 * shape.synapses + 200)
+        rail = "Where every neuron's output clips, either way."
+        variation = "A trial draws `offsets` whose deviation is 0.0361 levels times this."
+        restriction = "Keep a pulse with no reset from moving the conductance against its branch."
+        key = Field("key", 32, meaning="Key of a trial's random draws; mode 3 ignores it.")
+        flags = (
+            "In a report: 0 running, 1 converged, 2 out of loops. "
+            "In a pulse: bit 0 falling branch, bit 1 reset first, bit 2 probe."
+        )
+        index = "In a report, the loops so far; in a pulse, the device; in an output, its number."
+        value = (
+            "In a report, the error, with 16 fraction bits. In a pulse, its level × 32768 plus the "
+            "conductance that it left. In an output, the output, with 12 fraction bits."
+        )
         return Layout(
+            about=(
+                f"A network of {shape.inputs} inputs, {shape.hidden} hidden neurons and "
+                f"{shape.outputs} outputs on emulated hysteretic devices, with a controller that "
+                "trains it by weight perturbation (Ueda 2014). The training patterns lie in the "
+                "regions `inputs` and `targets`. A sample starts a whole trial on them, or in mode "
+                "3 is a pattern to answer."
+            ),
             settings=(
-                Field("mode", 2),
-                Field("trace", 2),
-                Field("rail", SIGNAL_BITS - 1),
-                Field("variation", CONDUCTANCE_BITS),
-                Field("restriction", 1),
+                Field("mode", 2, meaning="What a sample does.", codes=MODES),
+                Field("trace", 2, meaning="What modes 1 and 2 give on the way.", codes=TRACES),
+                Field("rail", SIGNAL_BITS - 1, meaning=rail, fraction_bits=FRACTION),
+                Field("variation", CONDUCTANCE_BITS, meaning=variation),
+                Field("restriction", 1, meaning=restriction),
                 *rule_fields(shape),
             ),
-            counters=(Counter("trials", 32),),
+            counters=(Counter("trials", 32, meaning="Trials that have ended."),),
             regions=(*device_regions(shape), *controller_regions(shape)),
-            sample=SampleFormat(
-                (Field("key", 32),), Field("inputs", INPUT_BITS, True, shape.inputs), shape.inputs
-            ),
+            sample=SampleFormat((key,), inputs_field(shape), shape.inputs),
             result=(
-                Field("kind", 2),
-                Field("flags", 3),
-                Field("index", LOOP_BITS),
-                Field("value", value_bits + 1, signed=True),
+                Field("kind", 2, meaning="What the other fields hold.", codes=KINDS),
+                Field("flags", 3, meaning=flags),
+                Field("index", LOOP_BITS, meaning=index),
+                Field("value", value_bits + 1, signed=True, meaning=value),
             ),
             patience=(shape.devices * visit_cycles) << LOOP_BITS,
         )

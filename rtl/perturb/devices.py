@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ...sim_models.fixed import Field
 from ...sim_models.perturb.shape import (
     CONDUCTANCE_BITS,
+    FRACTION,
     NOISE_CENTRE,
     NOISE_SHIFT,
     VARIATION_SHIFT,
@@ -27,10 +28,26 @@ ENTRY = data.StructLayout({"mean": CONDUCTANCE_BITS, "dispersion": CONDUCTANCE_B
 
 def device_regions(shape: PerturbShape) -> tuple[Region, ...]:
     levels, synapses, devices = shape.levels, shape.synapses, shape.devices
+
+    def pairs(name: str, meaning: str) -> Field:
+        return Field(name, CONDUCTANCE_BITS, count=2, meaning=meaning, fraction_bits=FRACTION)
+
+    table = pairs(
+        "table",
+        "The device's loop: branch 0 rises and 1 falls. Part 0 is the conductance over G_R that a "
+        "pulse leaves; part 1 scales its noise.",
+    )
+    conductances = pairs(
+        "conductances",
+        "G / G_R of the excitatory (side 0) and inhibitory device; the weight is their difference. "
+        "Synapses count from the output layer to the hidden one, neuron by neuron, bias last.",
+    )
+    shifted = "The levels by which this device's loop is shifted; synapse n has 2n and 2n + 1."
+    offsets = Field("offsets", shape.level_bits, signed=True, meaning=shifted)
     return (
-        Region(Field("table", CONDUCTANCE_BITS, count=2), (2, levels, 2), 2 * levels, state=False),
-        Region(Field("conductances", CONDUCTANCE_BITS, count=2), (synapses, 2), synapses),
-        Region(Field("offsets", shape.level_bits, signed=True), (devices,), devices),
+        Region(table, (2, levels, 2), 2 * levels, state=False, axes=("branch", "level", "part")),
+        Region(conductances, (synapses, 2), synapses, axes=("synapse", "side")),
+        Region(offsets, (devices,), devices, axes=("device",)),
     )
 
 
@@ -57,16 +74,18 @@ class Devices(wiring.Component):
     Members
     -------
     commands : In(stream)
+        Pulses, and for the paper's rule reads; each waits for the reply before it.
     replies : Out(stream)
-        See ``port``. ``READ`` is built only for the paper's rule.
     draws : In(stream.Signature(32))
+        Random bits: a word for each pulse but a probe, and for each device renewed.
     weights : Out(weight_port)
         A pair's difference, whenever a pulse or a load has changed it.
     renew : In(stream.Signature(1))
         Draw new ``offsets``, one draw each. It is done when ``commands`` is ready again.
     variation : In(CONDUCTANCE_BITS)
-        Scale of those offsets.
+        Scale of those offsets: their deviation is 0.0361 levels times this.
     restriction : In(1)
+        Keep a pulse with no reset from moving the conductance against its branch.
     table, conductances, offsets : In(RegionSignature)
         The loop, by branch and level; each pair; and the levels by which each loop is shifted.
     """

@@ -23,9 +23,15 @@ from .port import pattern_layout
 
 
 def pattern_regions(shape: PerturbShape) -> tuple[Region, ...]:
-    return tuple(
-        Region(Field(name, INPUT_BITS, True, count), (shape.rows, count), shape.rows, state=False)
-        for name, count in (("inputs", shape.inputs), ("targets", shape.outputs))
+    def region(name: str, count: int, axis: str, meaning: str) -> Region:
+        element = Field(
+            name, INPUT_BITS, True, count, meaning=meaning, fraction_bits=INPUT_FRACTION
+        )
+        return Region(element, (shape.rows, count), shape.rows, False, axes=("pattern", axis))
+
+    return (
+        region("inputs", shape.inputs, "input", "The training patterns, up to `last_row`."),
+        region("targets", shape.outputs, "output", "The outputs wanted for them."),
     )
 
 

@@ -151,11 +151,12 @@ class Network(wiring.Component):
     Members
     -------
     rail : In(SIGNAL_BITS - 1)
-        Where every neuron clips.
+        Where every neuron clips. It, the weights and the outputs have 12 fraction bits.
     weights : In(weight_port)
-        G_E − G_I. Write none while a pattern is under way.
+        The strobe ``write`` sets the ``weight``, G_E − G_I, of ``synapse``. They count from the
+        output layer, neuron by neuron, bias last. Write none while a pattern is under way.
     i : In(stream.Signature(array))
-        A pattern.
+        A pattern, with 6 fraction bits.
     o : Out(stream.Signature(signed(SIGNAL_BITS)))
         Each output in turn. While one waits, the whole network stands still.
     """

@@ -11,7 +11,15 @@ from amaranth import signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...sim_models.perturb.shape import CONDUCTANCE_BITS, INPUT_BITS, PerturbShape
+from ...sim_models.fixed import Field
+from ...sim_models.perturb.shape import (
+    CONDUCTANCE_BITS,
+    FRACTION,
+    INPUT_BITS,
+    INPUT_FRACTION,
+    PerturbShape,
+)
+from ..layout import index_field, struct
 
 
 class Op(enum.IntEnum):
@@ -29,22 +37,53 @@ def pattern_layout(count: int) -> data.ArrayLayout:
     return data.ArrayLayout(signed(INPUT_BITS), count)
 
 
+def device_field(shape: PerturbShape) -> Field:
+    meaning = (
+        "Synapse n has the excitatory device 2n and the inhibitory device 2n + 1. Synapses count "
+        "from the output layer to the hidden one, neuron by neuron, each neuron's bias last."
+    )
+    return index_field("device", shape.devices, meaning)
+
+
+def inputs_field(shape: PerturbShape) -> Field:
+    meaning = "A pattern: the signal on each input of the network."
+    return Field(
+        "inputs", INPUT_BITS, True, shape.inputs, meaning=meaning, fraction_bits=INPUT_FRACTION
+    )
+
+
 def command_stream(shape: PerturbShape) -> stream.Signature:
-    members = {
-        "op": 2,
-        "device": range(shape.devices),
-        "level": shape.level_bits,
-        "falling": 1,
-        "reset": 1,
-        "probe": 1,
-        "inputs": pattern_layout(shape.inputs),
+    ops = {
+        0: "pulse: write `level` to `device`; one reply",
+        1: "measure: apply `inputs`; one reply for each output, in order",
+        2: "read `device`, which only the paper's rule does; one reply",
     }
-    return stream.Signature(data.StructLayout(members))
+    level = "A pulse's voltage, in even steps from the bottom of its branch of the loop."
+    fields = (
+        Field(
+            "op", 2, meaning="The command; fields that it does not use are arbitrary.", codes=ops
+        ),
+        device_field(shape),
+        Field("level", shape.level_bits, meaning=level),
+        Field("falling", 1, meaning="The branch of the loop.", codes={0: "rising", 1: "falling"}),
+        Field("reset", 1, meaning="First give the reset pulse that starts that branch."),
+        Field("probe", 1, meaning="A trial pulse: it lasts until the next on that synapse."),
+        inputs_field(shape),
+    )
+    return stream.Signature(struct(fields))
 
 
 def reply_stream(shape: PerturbShape) -> stream.Signature:
-    members = {"value": signed(CONDUCTANCE_BITS + 1), "level": shape.level_bits}
-    return stream.Signature(data.StructLayout(members))
+    value = (
+        "To a measure, an output; to a read or a probe, the conductance over G_R; "
+        "to any other pulse, anything."
+    )
+    level = "To a read, the level that gives that conductance on the branch asked for."
+    fields = (
+        Field("value", CONDUCTANCE_BITS + 1, True, meaning=value, fraction_bits=FRACTION),
+        Field("level", shape.level_bits, meaning=level),
+    )
+    return stream.Signature(struct(fields))
 
 
 def array_port(shape: PerturbShape) -> dict[str, wiring.Member]:

@@ -23,11 +23,16 @@ BAND_SHIFT = 7
 GAIN_BITS = 17
 ROW_BITS = 16
 
+
+def _level(name: str, meaning: str) -> Field:
+    return Field(name, STATE_BITS, signed=True, meaning=meaning, fraction_bits=FRACTION_BITS)
+
+
 CELL = (
-    Field("x", STATE_BITS, signed=True),
-    Field("z", STATE_BITS, signed=True),
-    Field("frozen", 1),
-    Field("held", 1),
+    _level("x", "The cell's state: −1 is black and 1 white. Its output y is x clipped to those."),
+    _level("z", "Its drive."),
+    Field("frozen", 1, meaning="No step changes x."),
+    Field("held", 1, meaning="The same, as set and cleared by a flag operation."),
 )
 """One pixel's whole state. A step changes x unless the cell is frozen, or held by a flag."""
 
@@ -79,15 +84,26 @@ class CellularShape:
     @property
     def instruction(self) -> tuple[Field, ...]:
         """The settings of one stage. Weights and the limit are at most ``length``."""
+        n = self.length
+        ops = {
+            0: "nothing",
+            1: "step: x becomes x + v",
+            2: "drive: z becomes v",
+            3: "flag: hold the cell if −1 ≤ v < 1, and else release it",
+        }
+        op = "What the stage does with v = gain × Σ weight × signal + rate × (z − x) + bias."
+        weights = f"Sizes of the {self.side}×{self.side} template, row by row; at most {n}."
+        relative = f"A signal is a neighbour's y × {n}; with this, less the cell's own."
+        gain = "Scales the sum of products into codes of x."
         return (
-            Field("op", 2),
-            Field("weights", self.level_bits, count=self.taps),
-            Field("negative", 1, count=self.taps),
-            Field("relative", 1),
-            Field("limit", self.level_bits),
-            Field("gain", GAIN_BITS),
-            Field("rate", RATE_BITS + 1),
-            Field("driven", 1),
-            Field("bias", STATE_BITS, signed=True),
-            Field("clip", 1),
+            Field("op", 2, meaning=op, codes=ops),
+            Field("weights", self.level_bits, count=self.taps, meaning=weights),
+            Field("negative", 1, count=self.taps, meaning="Their signs: 1 for minus."),
+            Field("relative", 1, meaning=relative),
+            Field("limit", self.level_bits, meaning=f"Signals clip at ± this; at most {n}."),
+            Field("gain", GAIN_BITS, meaning=gain, fraction_bits=self.gain_shift),
+            Field("rate", RATE_BITS + 1, meaning="The Euler step.", fraction_bits=RATE_BITS),
+            Field("driven", 1, meaning="With 0, z counts as zero in v."),
+            _level("bias", "Added to v."),
+            Field("clip", 1, meaning="The new x or z saturates at ±1, and not at ±128."),
         )

@@ -155,7 +155,9 @@ class Expressions:
                 return {"~": negated(text), "-": f"({constant(0, high)} - {text})", "+": text}[kind]
             if not len(a):
                 return constant(kind == "r&", 1)
-            return self.whole(a) if len(a) == 1 else f"({kind[-1].replace('b', '|')}{self._atom(a)})"
+            return (
+                self.whole(a) if len(a) == 1 else f"({kind[-1].replace('b', '|')}{self._atom(a)})"
+            )
         (b,) = rest
         if kind in ("+", "-", "&", "|", "^"):
             left, right = self.bits(a, low, high), self.bits(b, low, high)

@@ -92,7 +92,9 @@ class Verilog:
         ports = []
         for net, is_input in scope.ports.items():
             path = scope.members[id(net.signal)][0]
-            ports.append(Port(names[net], path, net.field, net.low, net.width, net.signed, is_input))
+            ports.append(
+                Port(names[net], path, net.field, net.low, net.width, net.signed, is_input)
+            )
         return name, ports
 
     def _write(self, scope: Scope) -> None:
@@ -108,10 +110,15 @@ class Verilog:
             instances += self._ram(body, name, memory)
             read |= set(self._hierarchy.nets[id(memory._read_ports[0]._data)])
         commas = [","] * (len(ports) - 1) + [""]
-        header = [port + comma + remark for (port, remark), comma in zip(ports, commas, strict=True)]
+        header = [
+            port + comma + remark for (port, remark), comma in zip(ports, commas, strict=True)
+        ]
         lines = ["(", *indented(header), ");", *indented(body.logic(read) + instances)]
         about = (inspect.getdoc(scope.origin) or "").replace("``", "`").splitlines()
-        key = "".join(f"// {line}".rstrip() + "\n" for line in about), "\n".join([*lines, "endmodule\n"])
+        key = (
+            "".join(f"// {line}".rstrip() + "\n" for line in about),
+            "\n".join([*lines, "endmodule\n"]),
+        )
         if scope.parent is None:
             self._modules[key] = self.name
         elif key not in self._modules:

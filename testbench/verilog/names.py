@@ -78,7 +78,9 @@ def _names_by_line(file: str) -> dict[int, list[str]]:
                 pairs = zip(targets, values, strict=False)
             case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.GeneratorExp(elt=value)):
                 pairs = ((target, value) for target in targets)
-            case ast.Assign(targets=[target], value=ast.IfExp(body=value) | ast.ListComp(elt=value)):
+            case ast.Assign(
+                targets=[target], value=ast.IfExp(body=value) | ast.ListComp(elt=value)
+            ):
                 pairs = [(target, value)]
             case ast.Dict(keys=keys, values=values):
                 pairs = zip(keys, values, strict=True)

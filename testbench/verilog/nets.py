@@ -152,7 +152,7 @@ def _scope(fragment: Any, name: str, parent: Scope | None) -> Scope:
         child_name = child_name or f"unit{number}"
         if isinstance(child, MemoryInstance):
             scope.memories.append((child_name, child))
-            for port in (*child._read_ports, *child._write_ports):  # type: ignore[attr-defined]
+            for port in (*child._read_ports, *child._write_ports):
                 for value in port._addr, port._data, port._en:
                     scope.note(value)
         else:
@@ -215,7 +215,10 @@ def _fields(form: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, 
         for name, inner in form._fields.items():
             yield from _fields(inner, (*path, name))
     else:
-        yield path, Value.cast(form._chunks[0][0] if isinstance(form, Format) else form._value).shape()
+        yield (
+            path,
+            Value.cast(form._chunks[0][0] if isinstance(form, Format) else form._value).shape(),
+        )
 
 
 def _cut(signal: Any, drivers: dict[int, tuple[Scope, bool]]) -> Iterator[Net]:
@@ -227,7 +230,7 @@ def _cut(signal: Any, drivers: dict[int, tuple[Scope, bool]]) -> Iterator[Net]:
         bits = range(low, low + shape.width)
         known = {drivers[bit] for bit in bits if bit in drivers}
         usual = next(iter(known)) if len(known) == 1 and not signal.reset_less else None
-        for driver, group in groupby(bits, lambda bit, usual=usual: drivers.get(bit, usual)):  # type: ignore[misc]
+        for driver, group in groupby(bits, lambda bit, usual=usual: drivers.get(bit, usual)):
             run = list(group)
             part = path if len(run) == len(bits) else (*path, f"from{run[0] - low}")
             yield Net(signal, run[0], run[-1] + 1, part, shape.signed, *(driver or ()))
