@@ -1,16 +1,17 @@
 """The driver: an engine's layouts on one side, bytes for the shell on the other."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ..rtl.layout import COUNTERS, CYCLES, SETTINGS, Layout, byte_count
-from ..sim_models.fixed import Array, Field
+from ..sim_models.fixed import Array
 from ..sim_models.model import Records
 from .machine import Advance, Machine
-from .packing import pack, unpack
+from .packing import unpack
+from .spaces import counter_bytes, region_words, settings_bytes
 
 
 class Driver(Machine, ABC):
@@ -30,16 +31,11 @@ class Driver(Machine, ABC):
         """Present the samples and give a row of bytes for each result."""
 
     def configure(self, settings: Mapping[str, Any]) -> None:
-        self._write_record(SETTINGS, self.layout.settings, settings)
-
-    def words(self, region: str, values: Array) -> Array:
-        """A row of bytes for each word of the region's memory."""
-        place = self.layout.region(region)
-        words = np.append(values.ravel(), values.dtype.type(0))[place.placement()]
-        return pack([place.element], {region: words})
+        self.write_space(SETTINGS, settings_bytes(self.layout, settings))
 
     def write(self, region: str, values: Array) -> None:
-        self.write_space(self.layout.space(region), self.words(region, values).tobytes())
+        words = region_words(self.layout.region(region), values)
+        self.write_space(self.layout.space(region), words.tobytes())
 
     def read(self, region: str) -> Array:
         place = self.layout.region(region)
@@ -50,8 +46,7 @@ class Driver(Machine, ABC):
         return values[:-1].reshape(place.shape)
 
     def write_counters(self, counters: Mapping[str, int]) -> None:
-        fields = (*self.layout.counter_fields, CYCLES)
-        self._write_record(COUNTERS, fields, {**counters, CYCLES.name: 0})
+        self.write_space(COUNTERS, counter_bytes(self.layout, counters))
 
     def read_counters(self) -> dict[str, int]:
         totals = self._totals()
@@ -69,7 +64,3 @@ class Driver(Machine, ABC):
         data = self.read_space(COUNTERS, byte_count(sum(field.bits for field in fields)))
         record = unpack(fields, np.frombuffer(data, np.uint8)[None])
         return {name: int(total[0]) for name, total in record.items()}
-
-    def _write_record(self, space: int, fields: Sequence[Field], values: Mapping[str, Any]) -> None:
-        record = {field.name: np.asarray(values[field.name])[None] for field in fields}
-        self.write_space(space, pack(fields, record).tobytes())

@@ -62,6 +62,9 @@ class Machine(ABC):
         """Compile or upload ahead of a timed pass; say whether ``train`` will run from a store."""
         return False
 
+    def reset(self) -> None:  # noqa: B027
+        """Reset the gateware, where there is any. Its memories stay."""
+
     def close(self) -> None:  # noqa: B027
         """Let go of the simulator or the port."""
 

@@ -2,11 +2,13 @@
 
 import dataclasses
 import json
+import logging
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import numpy as np
 
+from ..rtl.boot import tag
 from ..rtl.design import Design
 from ..rtl.link.protocol import CRC_BYTES, MAX_ARGUMENT, VERSION, Command, LinkBuild, identity
 from ..sim_models.errors import GatewareError, SynloomError
@@ -14,7 +16,7 @@ from ..sim_models.fixed import Array
 from ..sim_models.model import Records
 from ..sim_models.randomness import sample_order
 from .driver import Driver
-from .link import Link
+from .link import SILENCE_SECONDS, Link, LinkError
 from .machine import Advance, Progress
 from .packing import record_count, take
 from .sample_store import SampleStore, Stored
@@ -33,19 +35,29 @@ class RemoteDriver(Driver):
     def __init__(self, link: Link, wanted: Design) -> None:
         self.link = link
         self._deferred: list[bytes] = []
+        self._written: dict[int, bytes] = {}
+        self._held = None
         found = json.loads(self._exchange([command(Command.IDENTIFY)]))
         _compare(found, wanted, link.transport.name)
-        build, store, store_bytes = found[3:]
+        build, store, store_bytes, *boot = found[3:]
+        self._held = boot[0] if boot and not boot[1] else None
         self.design = type(wanted)(wanted.shape, type(wanted.build)(*build))
         super().__init__(self.design.layout)
         self.store = SampleStore(self._exchange, self.layout.sample, store, store_bytes)
         self._prepared: tuple[Records, Stored | None] | None = None
+
+    def reset(self) -> None:
+        self.link, self._deferred = Link(self.link.transport), []
+        if not self.link.greet(SILENCE_SECONDS):
+            raise LinkError(f"the board on {self.link.transport.name} no longer answers")
 
     def close(self) -> None:
         self.link.transport.close()
 
     def write_space(self, space: int, data: bytes) -> None:
         # Writes have no answer, so they wait for the next exchange and share its round trip.
+        if self._held:
+            self._written[space] = data
         self._deferred += [command(Command.SELECT, space), *with_data(Command.WRITE, data)]
 
     def read_space(self, space: int, size: int) -> bytes:
@@ -95,6 +107,13 @@ class RemoteDriver(Driver):
 
     def _exchange(self, commands: Iterable[bytes]) -> bytes:
         deferred, self._deferred = self._deferred, []
+        if deferred and self._held == tag(self._written):
+            logging.getLogger("synloom").info(
+                "The board started up with this state: nothing to load"
+            )
+            deferred = []
+        elif deferred:
+            self._held, self._written = None, {}
         return self.link.exchange(chain(deferred, commands))
 
 

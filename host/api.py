@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..driver.machine import Machine, Progress, no_progress
-from ..sim_models.errors import SynloomError
+from ..sim_models.errors import GatewareError, SynloomError
 from .data.dataset import Dataset
 from .data.section import DataSection
 from .engines.loading import Source, load_job, rebuilt_job
@@ -17,9 +17,10 @@ from .runs.classifier import Classifying
 from .runs.experiment import VERSION
 from .runs.job import Job
 from .runs.prediction import Prediction, label_samples, prediction_inputs
-from .runs.runner import Result, Verdict, check_job, run_job
+from .runs.runner import Result, Verdict, check_job, run_job, save_waves
 from .runs.saved import RunFolder, load_run, version_in
-from .runs.targets import open_target
+from .runs.targets import check_waves, open_target
+from .runs.trained import start_trained
 from .support.files import check_outputs
 
 __all__ = ["check", "load_job", "predict", "run"]
@@ -71,17 +72,30 @@ def check(
     progress: Progress = no_progress,
     **options: Any,
 ) -> Verdict:
-    """As ``run``, with the golden model beside the target, until the first value that differs."""
+    """As ``run``, with the golden model beside the target, until the first value that differs.
+
+    It then looks for the ``cause``, and ``vcd`` gets only the cycles around that.
+    """
     if on == "golden":
         raise SynloomError("check compares a target with golden: choose another, such as --on rtl")
     job = load_job(experiment, data, overrides, **options)
-    opener = partial(_open, job, on, board, vcd, baud, overwrite)
-    if out is not None:
-        return _folder(out, job, data, on, board, opener).check(overwrite, progress)
-    with closing(opener()) as machine:
-        verdict = check_job(job, machine, progress)
-    if verdict:
-        job.write_files()
+    check_waves(on, vcd)
+    check_outputs([vcd, *job.files], overwrite, [board, *job.inputs])
+    opener = partial(open_target, job, on, board=board, baud=baud)
+    try:
+        if out is not None:
+            verdict = _folder(out, job, data, on, board, opener).check(overwrite, progress)
+        else:
+            with closing(opener()) as machine:
+                verdict = check_job(job, machine, progress)
+            if verdict:
+                job.write_files()
+    except GatewareError:
+        if vcd:
+            save_waves(job, opener(vcd=vcd), None, progress)
+        raise
+    if vcd:
+        save_waves(job, opener(vcd=vcd), verdict.cause, progress)
     return verdict
 
 
@@ -111,7 +125,8 @@ def predict(
     if not (isinstance(job, Classifying) and isinstance(trained, Dataset)):
         raise SynloomError(f"{run} holds no classifier: train one on labelled data")
     check_outputs([vcd], overwrite, prediction_inputs(run, data, board))
-    opener = partial(open_target, job, on, board=board, vcd=vcd, baud=baud)
+    prepare = partial(start_trained, job, point=point)
+    opener = partial(open_target, job, on, board=board, vcd=vcd, baud=baud, prepare=prepare)
     section = DataSection(sheet=sheet, decimal=decimal, checks=checks)
     return label_samples(job, trained, point, data, section, opener, progress)
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from amaranth.lib import wiring
 
 from ..sim_models.errors import SynloomError
+from .boot import Boot
 from .core import Core
 from .layout import Layout
 from .resources import Resources
@@ -21,6 +22,9 @@ class Design(ABC):
     """
 
     engine: ClassVar[str]
+
+    boot: Boot | None = None
+    """What a board holds at power-up, and returns to at reset but for its memories."""
 
     def __init__(self, shape: Any, build: Any) -> None:
         self.shape = shape

@@ -8,6 +8,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..sim_models.fixed import Field
+from .boot import Boot, Preloaded
 from .core import REGION_LATENCY, Core
 from .layout import COUNTERS, CYCLES, FIRST_REGION, SETTINGS, byte_count, struct
 
@@ -59,8 +60,8 @@ class Shell(wiring.Component):
     results: Any
     busy: Signal
 
-    def __init__(self, core: Core) -> None:
-        self.core = core
+    def __init__(self, core: Core, boot: Boot | None = None) -> None:
+        self.core, self.boot = core, boot
         super().__init__(
             {
                 "control": In(stream.Signature(CONTROL)),
@@ -73,7 +74,8 @@ class Shell(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.core = core = self.core
+        core, boot = self.core, self.boot
+        m.submodules.core = Preloaded(core, boot) if boot else core
         regions = core.layout.regions
         chosen = Signal(FIRST_REGION + len(regions))
         byte = Signal(8)
@@ -91,7 +93,8 @@ class Shell(wiring.Component):
         ]
         wiring.connect(m, core.results, wiring.flipped(self.results))
 
-        settings = Signal(8 * byte_count(len(Value.cast(core.settings))))
+        at_reset = boot.number(SETTINGS) if boot else 0
+        settings = Signal(8 * byte_count(len(Value.cast(core.settings))), init=at_reset)
         m.d.comb += core.settings.eq(settings)
         with m.If(shift[SETTINGS]):
             m.d.sync += settings.eq(Cat(settings[8:], byte))
@@ -175,7 +178,8 @@ class Shell(wiring.Component):
         """Counters as one shift register; a byte read goes back in, so reading keeps them."""
         core = self.core
         fields = (*core.layout.counter_fields, CYCLES)
-        totals = [Signal(field.width, name=field.name) for field in fields]
+        at_reset = struct(fields).from_bits(self.boot.number(COUNTERS) if self.boot else 0)
+        totals = [Signal(f.width, name=f.name, init=at_reset[f.name]) for f in fields]
         chain = Cat(*totals, Signal(-sum(field.width for field in fields) % 8, name="padding"))
         steps = Signal.like(core.count)
         m.d.sync += steps.eq(core.count)

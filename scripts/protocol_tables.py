@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from synloom.host.runs.export import field_table
+from synloom.host.runs.export import sheet, tables
 from synloom.rtl.link import protocol
 
 PAGE = Path(__file__).parent.parent / "docs/protocol.md"
@@ -11,7 +11,9 @@ PAGE = Path(__file__).parent.parent / "docs/protocol.md"
 
 def table(name: str) -> str:
     if name != "MEANINGS":
-        return field_table(getattr(protocol, name))
+        fields = sheet.record(getattr(protocol, name))["fields"]
+        rows = ([tables.span(f), f"`{f['name']}`", tables.form(f)] for f in fields)
+        return tables.table(["Bits", "Field", "Format"], rows)
     rows = [f"| {c.value} | `{c.name}` | {protocol.MEANINGS[c]} |" for c in protocol.Command]
     return "\n".join(["| Code | Command | Meaning |", "|---|---|---|", *rows])
 

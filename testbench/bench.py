@@ -6,7 +6,7 @@ import socket
 import tempfile
 import threading
 from collections import Counter, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import repeat
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +18,7 @@ from ..boards.tools import program
 from ..sim_models.errors import GatewareError, SynloomError
 from .emit import flat_ports, to_verilog
 from .vectors import Step
+from .waves import wave_format
 
 
 def stream_ports(component: wiring.Component) -> dict[str, Any]:
@@ -52,8 +53,11 @@ class Bench:
         self._streams = stream_ports(component)
         inputs = {name: port.init for name, port, is_input in flat_ports(component) if is_input}
         outputs = [name for name in self._streams if f"{name}__valid" not in inputs]
+        self._inputs = list(inputs)
+        self._outputs, self._ports = outputs, [name for name, *_ in flat_ports(component)]
         source = verilog or to_verilog(component)
         self.cycles = 0
+        self.sums: dict[str, int] = {}
         self._folder = tempfile.TemporaryDirectory(prefix="synloom-")
         self._launch(source, vcd)
         self._ask(inputs=inputs, outputs=outputs, stalls=stalls, seed=seed)
@@ -67,19 +71,32 @@ class Bench:
         linger: int = 0,
         patience: int = 10_000,
         raw: bool = False,
+        summed: Collection[str] = (),
     ) -> dict[str, list[Any]]:
         """Set the ``hold`` inputs, ``send`` payloads, and give what each output stream carried.
 
         It returns ``linger`` cycles after everything is sent and each stream in ``until`` has
         given that many payloads, and fails after ``patience`` cycles without a transfer. With
-        ``raw``, payloads come back as unsigned integers.
+        ``raw``, payloads come back as unsigned integers. Plain outputs that are ``summed`` over
+        these cycles leave their totals in ``sums``.
         """
+        _known("input stream", send or (), self._streams.keys() - self._outputs)
+        _known("output stream", until or (), self._outputs)
+        _known("input", hold or (), self._inputs)
+        _known("port", (port for name in summed for port in name.split(" if ")), self._ports)
         sent = {
             name: [payload_bits(self._streams[name].payload, item) for item in items]
             for name, items in (send or {}).items()
         }
         held = {name: int(value) for name, value in (hold or {}).items()}
-        got = self._ask(send=sent, until=until or {}, hold=held, linger=linger, patience=patience)
+        got = self._ask(
+            send=sent,
+            until=until or {},
+            hold=held,
+            linger=linger,
+            patience=patience,
+            summed=list(summed),
+        )
         if raw:
             return dict(got)
         shapes = {name: self._streams[name].payload.shape() for name in got}
@@ -89,6 +106,7 @@ class Bench:
         """Run test vectors, raising at the first wrong payload; gives the number checked."""
         wanted: dict[str, deque[tuple[int, int]]] = {name: deque() for name in self._streams}
         for step in steps:
+            _known("output stream", step.expect, self._outputs)
             for name, items in step.expect.items():
                 bits = [payload_bits(self._streams[name].payload, item) for item in items]
                 wanted[name].extend(zip(bits, step.care.get(name, repeat(-1)), strict=False))
@@ -96,6 +114,7 @@ class Bench:
         for step in steps:
             owed.update({name: len(items) for name, items in step.expect.items()})
             options: Any = {"hold": step.hold, "linger": step.linger, "patience": patience}
+            options["summed"] = step.sums
             for name, payloads in self.exchange(step.send, owed, raw=True, **options).items():
                 owed[name] -= len(payloads)
                 for payload in payloads:
@@ -103,10 +122,16 @@ class Bench:
                     if (payload ^ value) & care:
                         raise GatewareError(f"{name} gave {payload:#x} where {value:#x} is right")
                     checked += 1
+            if self.sums != step.sums:
+                raise GatewareError(f"the sums are {self.sums} where {step.sums} is right")
+            for port, value in step.see.items():
+                if (found := self.peek(port)) != value:
+                    raise GatewareError(f"{port} is {found:#x} where {value:#x} is right")
         return checked
 
     def peek(self, port: str) -> int:
         """An output's present value; nested names are joined by two underscores."""
+        _known("port", [port], self._ports)
         return int(self._ask(peek=port))
 
     def reset(self) -> None:
@@ -136,7 +161,7 @@ class Bench:
             (folder / "waves.v").write_text(dump)
             sources, arguments = [source, folder / "waves.v"], [*arguments, "-s", "waves"]
             # The runner turns dumping off unless it is FST; only this variable comes after that.
-            os.environ["SIM_CMD_SUFFIX"] = "-vcd"
+            os.environ["SIM_CMD_SUFFIX"] = f"-{wave_format(vcd)}"
         runner = get_runner("icarus")
         runner.log.disabled = True
         log = folder / "log"
@@ -174,7 +199,7 @@ class Bench:
         if not line:
             raise GatewareError(f"the cocotb bench stopped: {self._log_tail()}")
         reply = json.loads(line)
-        self.cycles = reply["cycles"]
+        self.cycles, self.sums = reply["cycles"], reply["sums"]
         if "error" in reply:
             raise GatewareError(reply["error"])
         return reply["value"]
@@ -183,8 +208,27 @@ class Bench:
         return " ".join(Path(self._folder.name, "log").read_text().split())[-600:]
 
 
+def _known(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            has = ", ".join(sorted(known)) or "none"
+            raise SynloomError(f"there is no {kind} {name}: the component has {has}")
+
+
+def _known_fields(shape: Any, item: Any) -> None:
+    if isinstance(item, dict):
+        members = getattr(shape, "members", {})
+        _known("field", item, members)
+        for name, part in item.items():
+            _known_fields(members[name], part)
+    elif isinstance(item, list) and isinstance(shape, data.ArrayLayout):
+        for part in item:
+            _known_fields(shape.elem_shape, part)
+
+
 def payload_bits(payload: Any, item: Any) -> int:
     if isinstance(item, dict | list):
+        _known_fields(payload.shape(), item)
         return int(payload.shape().const(item).as_bits())
     return int(item) % (1 << len(Value.cast(payload)))
 

@@ -54,6 +54,7 @@ class Server:
         self.clock = getattr(dut, "clk", None)
         self.half = Timer(5, "ns")
         self.cycles = 0
+        self.sums: dict[str, int] = {}
 
     async def edge(self, level: int) -> None:
         if self.clock is not None:
@@ -79,7 +80,9 @@ class Server:
         hold: dict[str, int],
         linger: int,
         patience: int,
+        summed: list[str],
     ) -> dict[str, list[int]]:
+        self.sums = dict.fromkeys(summed, 0)
         for name, value in hold.items():
             port = getattr(self.dut, name)
             port.value = value % (1 << len(port))
@@ -114,6 +117,10 @@ class Server:
                 if (payload := stream.check(taking[stream])) is not None:
                     got[stream.name].append(payload)
                     quiet = 0
+            for name in summed:
+                port, _, strobe = name.partition(" if ")
+                if not strobe or known(getattr(self.dut, strobe)):
+                    self.sums[name] += known(getattr(self.dut, port))
             await self.edge(1)
             self.cycles += 1
         for stream in queues:
@@ -141,4 +148,8 @@ async def serve(dut: Any) -> None:
                     await server.reset()
             except BenchError as error:
                 reply["error"] = str(error)
-            print(json.dumps(reply | {"cycles": server.cycles}), file=channel, flush=True)
+            print(
+                json.dumps(reply | {"cycles": server.cycles, "sums": server.sums}),
+                file=channel,
+                flush=True,
+            )

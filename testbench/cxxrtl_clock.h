@@ -18,7 +18,8 @@ template <size_t N> inline auto &next(cxxrtl::wire<N> &port) { return port.next.
 struct Clocked {
     cxxrtl_design::p_top top;
     bool one_pass;
-    uint64_t cycles = 0;
+    // Waveforms cover the cycles from `first` up to `stop`, and count time from `origin`.
+    uint64_t cycles = 0, first = 0, stop = UINT64_MAX, origin = 0;
 #ifdef WAVES
     cxxrtl::vcd_writer vcd;
     std::ofstream file;
@@ -58,8 +59,9 @@ struct Clocked {
         IN(clk)[0] = high;
         top.step();
 #ifdef WAVES
+        if (cycles < first || stop <= cycles) return;
         top.step();
-        vcd.sample(10 * cycles + 5 * high);
+        vcd.sample(10 * (cycles - origin) + 5 * high);
         file << vcd.buffer;
         vcd.buffer.clear();
 #endif

@@ -10,7 +10,8 @@ from amaranth.lib import wiring
 
 from ..boards.tools import cached, yosys
 
-NO_INITIAL_VALUES = "delete t:$meminit_v2; setattr -unset init"
+NO_INITIAL_VALUES = "delete t:$meminit_v2 a:preloaded %m %d; setattr -unset init"
+"""But for the memories that a ``Boot`` has filled."""
 
 
 def flat_ports(component: wiring.Component) -> Iterator[tuple[str, Signal, bool]]:

@@ -1,7 +1,7 @@
 // Moves whole buffers through a shell's four streams.
 #include "ports.h"
 
-enum Status { DONE, AGAIN, HUNG, WITHDRAWN };
+enum Status { DONE, AGAIN, HUNG, WITHDRAWN, STOPPED };
 
 // Seeded stalls in spells of 256 cycles: none, some, most, or all of the time.
 struct Stalls {
@@ -50,7 +50,7 @@ struct Bench : Clocked {
     Sink<uint8_t> readback;
     size_t beats_sent = 0, controls_sent = 0;
     bool offering = false;
-    uint64_t quiet = 0;
+    uint64_t quiet = 0, cycles_left = UINT64_MAX, results_left = UINT64_MAX;
 };
 
 extern "C" {
@@ -66,11 +66,25 @@ void restart(Bench *bench) {
 Bench *create(const char *waves, uint32_t stall_seed) {
     Bench *bench = new Bench(waves);
     bench->stalls.state = stall_seed * 0x9e3779b97f4a7c15;
+    bench->stop = 0;
     restart(bench);
     return bench;
 }
 
 void destroy(Bench *bench) { delete bench; }
+
+// Saves waveforms of some of the cycles to come, of which the next has the number `start`.
+void watch(Bench *bench, uint64_t first, uint64_t stop, uint64_t start) {
+    bench->first = bench->cycles + first, bench->stop = bench->cycles + stop;
+    bench->origin = bench->cycles - start;
+}
+
+// Exchanges stop after so many cycles or results. Gives the cycles left of the last such limit.
+uint64_t limit(Bench *bench, uint64_t cycles, uint64_t results) {
+    uint64_t left = bench->cycles_left;
+    bench->cycles_left = cycles, bench->results_left = results;
+    return left;
+}
 
 void begin(Bench *bench) {
     bench->results.taken.clear();
@@ -87,6 +101,8 @@ Status exchange(Bench *b, const uint32_t *beats, size_t beat_count, const uint32
     while (budget--) {
         bool sample = b->beats_sent < beat_count;
         if (!sample && b->controls_sent == control_count) return DONE;
+        if (!b->cycles_left || !b->results_left) return STOPPED;
+        b->cycles_left--;
         if (b->quiet++ > patience) return HUNG;
         unsigned moving = b->stalls.next(b->cycles);
         b->offering |= bool(moving & (sample ? 1 : 2));
@@ -103,6 +119,7 @@ Status exchange(Bench *b, const uint32_t *beats, size_t beat_count, const uint32
             if (!b->offering || ready || result) b->quiet = 0;
             if (b->offering && ready) ++(sample ? b->beats_sent : b->controls_sent);
             b->offering &= !ready;
+            b->results_left -= result && moving & 4;
             kept = b->results.look(result, moving & 4, STREAM_OUT(results, payload)) &&
                    b->readback.look(byte, moving & 8, STREAM_OUT(readback, payload));
         });

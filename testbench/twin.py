@@ -24,13 +24,21 @@ class DifferenceError(Exception):
         return f"{self.where}: golden {self.golden}, target {self.target}"
 
 
+def first_wrong(expected: Records, results: Records) -> int:
+    """The number of records that are equal from the start."""
+    wrong = np.zeros(record_count(expected), bool)
+    for name, values in expected.items():
+        wrong |= (values != results[name]).any(axis=tuple(range(1, values.ndim)))
+    return int(wrong.argmax()) if wrong.any() else len(wrong)
+
+
 class Twin(Machine):
     """Does everything on both machines, and raises at the first value that differs."""
 
     def __init__(self, golden: Machine, target: Machine) -> None:
         self.golden, self.target, self.layout = golden, target, target.layout
         self.compared = 0
-        self._passes = 0
+        self.passes = 0
         self._stored = False
 
     def configure(self, settings: Mapping[str, Any]) -> None:
@@ -65,30 +73,27 @@ class Twin(Machine):
         return self.target.cycles()
 
     def process(self, samples: Records, shuffle: int | None, advance: Advance) -> Records:
-        self._passes += 1
+        self.passes += 1
         expected = self.golden.process(samples, shuffle, lambda count: None)
         results = self.target.process(samples, shuffle, advance)
         count = record_count(expected)
         if record_count(results) != count:
-            raise DifferenceError(f"pass {self._passes}, results", count, record_count(results))
-        wrong = np.zeros(count, bool)
-        for name, values in expected.items():
-            wrong |= (values != results[name]).any(axis=tuple(range(1, values.ndim)))
-        good = int(wrong.argmax()) if wrong.any() else count
+            raise DifferenceError(f"pass {self.passes}, results", count, record_count(results))
+        good = first_wrong(expected, results)
         self.compared += sum(values[:good].size for values in expected.values())
         if good < count:
             for name, values in expected.items():
-                where = f"pass {self._passes}, result {good}, {name}"
+                where = f"pass {self.passes}, result {good}, {name}"
                 self._compare(where, values[good], results[name][good])
         return results
 
     def train(self, samples: Records, shuffle: int | None, advance: Advance) -> int:
         if not self._stored:
             return checksum(self.layout, self.process(samples, shuffle, advance))
-        self._passes += 1
+        self.passes += 1
         expected = self.golden.train(samples, shuffle, lambda count: None)
         found = self.target.train(samples, shuffle, advance)
-        self._compare(f"pass {self._passes}, checksum of the results", expected, found)
+        self._compare(f"pass {self.passes}, checksum of the results", expected, found)
         return found
 
     def _compare(self, what: str, golden: Any, target: Any) -> None:

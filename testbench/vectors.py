@@ -8,6 +8,8 @@ import numpy as np
 
 from ..driver.machine import Advance, Machine
 from ..driver.packing import pack
+from ..driver.spaces import region_words
+from ..rtl.core import REGION_LATENCY
 from ..rtl.layout import CYCLES
 from ..rtl.shell import Op
 from ..sim_models.fixed import Array
@@ -19,7 +21,10 @@ from .simulated import SimulatedDriver, integers
 class Step:
     """Set the ``hold`` inputs, ``send``, wait for all that is in ``expect``, then ``linger``.
 
-    Payloads are as for ``Bench.exchange``. ``care`` may give a mask for each expected payload.
+    Payloads are as for ``Bench.exchange``. ``care`` may give a mask for each expected payload, and
+    ``see`` the values that plain outputs must have settled to by the end. ``sums`` has what plain
+    outputs, such as strobes, must add up to over the step's cycles; "PORT if STROBE" counts a
+    port only in the cycles of another.
     """
 
     send: Mapping[str, Sequence[Any]] = field(default_factory=dict)
@@ -27,6 +32,32 @@ class Step:
     hold: Mapping[str, int] = field(default_factory=dict)
     linger: int = 0
     care: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    see: Mapping[str, int] = field(default_factory=dict)
+    sums: Mapping[str, int] = field(default_factory=dict)
+
+
+def loading(words: Mapping[int, int], port: str = "host", rest: int = 0) -> list[Step]:
+    """Store words, by address, through a ``RegionSignature``, with ``rest`` cycles after each."""
+    steps, done = [], {f"{port}__write": 0}
+    for address, word in words.items():
+        hold = {"select": 1, "write": 1, "address": address, "write_data": word}
+        steps.append(Step(hold={f"{port}__{name}": hold[name] for name in hold}, linger=1))
+        steps += [Step(hold=done, linger=rest)] if rest else []
+    release = Step(hold={f"{port}__select": 0}, linger=4)
+    return [*steps, Step(hold=done, linger=REGION_LATENCY), release]
+
+
+def reading(words: Mapping[int, int], port: str = "host") -> list[Step]:
+    """These words must come back through such a port."""
+    steps = [
+        Step(
+            hold={f"{port}__select": 1, f"{port}__address": address},
+            linger=REGION_LATENCY + 1,
+            see={f"{port}__read_data": word},
+        )
+        for address, word in words.items()
+    ]
+    return [*steps, Step(hold={f"{port}__select": 0}, linger=4)]
 
 
 class Recorder(SimulatedDriver):
@@ -36,12 +67,10 @@ class Recorder(SimulatedDriver):
         super().__init__(golden.layout)
         self.golden = golden
         self.steps: list[Step] = []
-        self.images: dict[str, list[int]] = {}
-        """Each region's words as first loaded."""
 
     def exchange(self, samples: Array, control: Array) -> tuple[Array, bytes]:
         sent = {"samples": integers(samples)} if len(samples) else {"control": control.tolist()}
-        self.steps.append(Step(sent))
+        self.steps.append(Step(sent) if len(samples) else Step(sent, linger=1, see={"busy": 0}))
         no_results = np.zeros((0, self.layout.result_bytes), np.uint8)
         return no_results, bytes(int(np.sum(control >> 8 == Op.READ)))
 
@@ -51,7 +80,6 @@ class Recorder(SimulatedDriver):
 
     def write(self, region: str, values: Array) -> None:
         self.golden.write(region, values)
-        self.images.setdefault(region, integers(self.words(region, values)))
         super().write(region, values)
 
     def write_counters(self, counters: Mapping[str, int]) -> None:
@@ -62,7 +90,8 @@ class Recorder(SimulatedDriver):
         super().read(region)
         values = self.golden.read(region)
         ones = np.full(values.shape, -1)
-        self._expect_readback(self.words(region, values), self.words(region, ones))
+        place = self.layout.region(region)
+        self._expect_readback(region_words(place, values), region_words(place, ones))
         return values
 
     def read_counters(self) -> dict[str, int]:

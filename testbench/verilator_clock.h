@@ -1,7 +1,11 @@
 // A Verilator design and its clock, for the simulators' loops.
 #include "Vtop.h"
-#ifdef WAVES
+#if defined(FST)
+#include <verilated_fst_c.h>
+using WaveFile = VerilatedFstC;
+#elif defined(WAVES)
 #include <verilated_vcd_c.h>
+using WaveFile = VerilatedVcdC;
 #endif
 
 #define IN(pin) top.pin
@@ -18,9 +22,10 @@ struct OneThread : VerilatedContext {
 struct Clocked {
     OneThread context;
     Vtop top{&context};
-    uint64_t cycles = 0;
+    // Waveforms cover the cycles from `first` up to `stop`, and count time from `origin`.
+    uint64_t cycles = 0, first = 0, stop = UINT64_MAX, origin = 0;
 #ifdef WAVES
-    VerilatedVcdC vcd;
+    WaveFile vcd;
 #endif
 
     explicit Clocked(const char *waves) {
@@ -43,7 +48,7 @@ struct Clocked {
         top.clk = high;
         top.eval();
 #ifdef WAVES
-        vcd.dump(10 * cycles + 5 * high);
+        if (first <= cycles && cycles < stop) vcd.dump(10 * (cycles - origin) + 5 * high);
 #endif
     }
 };

@@ -22,6 +22,7 @@ from ..sim_models.errors import GatewareError
 from .emit import to_rtlil
 from .sdram_model import CELLS, SdramModel, Violation
 from .simulator import compile_rtl
+from .waves import Waves, wave_format
 
 STEP_CYCLES = 2048
 
@@ -89,7 +90,7 @@ class VirtualBoard:
         self.noise, self.latency = Noise(), 0.0
         self.cycles, self.active = 0, True
         self._library, self._clock_hz = library, link.clock_hz
-        self._skipped = 0.0
+        self._skipped, self._waves = 0.0, Waves(vcd)
         self._frame_seconds = 3000 / link.baud
         self._arriving: deque[tuple[float, bytes]] = deque()
         library.create.restype, library.advance.restype = c_void_p, c_size_t
@@ -99,7 +100,7 @@ class VirtualBoard:
     @classmethod
     def of(cls, fitting: Fitting, baud_error: float = 0.0, vcd: Path | None = None) -> Self:
         rtlil = to_rtlil(Harness(fitting.design, fitting.link))
-        library = compile_rtl(rtlil, "board_loop.cc", verilog=CELLS, waves=bool(vcd))
+        library = compile_rtl(rtlil, "board_loop.cc", verilog=CELLS, waves=wave_format(vcd))
         return cls(library, fitting.link, baud_error, vcd)
 
     @property
@@ -118,6 +119,7 @@ class VirtualBoard:
         data, status = ctypes.create_string_buffer(cycles), (ctypes.c_uint32 * 2)()
         size = self._library.advance(self._bench, c_uint64(cycles), data, status)
         self.cycles += cycles
+        self._waves.look()
         self.active = bool(status[0])
         if status[1]:
             raise GatewareError(f"the SDRAM model saw a violation: {Violation(status[1]).name}")
@@ -145,3 +147,4 @@ class VirtualBoard:
         if self._bench:
             self._library.destroy(self._bench)
         self._bench = c_void_p()
+        self._waves.close()

@@ -32,10 +32,14 @@ def _fit(
 ) -> "tuple[Job, Fitting]":
     from ...boards.fitting import fit
     from ...boards.table import find_board
-    from ..api import load_job
+    from ..engines.loading import job_or_run
+    from ..runs.trained import start_trained
 
-    found, job = find_board(board), load_job(**arguments)
-    return job, fit(job.design(found.resources), found, clock, baud)
+    found, (job, point) = find_board(board), job_or_run(**arguments)
+    fitting = fit(job.design(found.resources), found, clock, baud)
+    if point:
+        start_trained(job, fitting.design, point)
+    return job, fitting
 
 
 def _route(fitting: "Fitting", seed: int, arguments: dict[str, Any]) -> "Built":
@@ -48,6 +52,7 @@ def _figures(built: "Built", bitstream: Path | None) -> dict[str, Any]:
     fitting = built.fitting
     return {
         "bitstream": bitstream and str(bitstream),
+        "trained": fitting.design.boot is not None,
         "clock_mhz": built.clock_mhz,
         "fmax_mhz": built.fmax_mhz,
         "critical_path": built.critical_path,
@@ -74,7 +79,10 @@ def build_command(
     as_json: bool,
     **arguments: Any,
 ) -> None:
-    """Make a bitstream, and give its timing, utilisation and samples a second."""
+    """Make a bitstream, and give its timing, utilisation and samples a second.
+
+    EXPERIMENT may be a saved run's folder: the bitstream then starts up trained.
+    """
     from ...boards.build import synthesise
     from ...boards.tools import program
     from ..runs.rates import measure_rates

@@ -17,7 +17,8 @@ from ..runs.experiment import VERSION, Experiment
 from ..runs.fingerprint import fingerprint
 from ..runs.identity import input_files
 from ..runs.job import Job
-from ..runs.saved import SavedRun
+from ..runs.runner import Checkpoint
+from ..runs.saved import EXPERIMENT, FILES, STATE, SavedRun, load_run
 from ..support.files import read_text
 from ..support.sections import assign, explain, known_keys, suggestion
 from ..support.toml import read_toml
@@ -102,7 +103,39 @@ def rebuilt_job(folder: Path, saved: SavedRun) -> Job:
             f"the data or the device of {folder} is no longer what it was trained with: "
             "put it back, or train again"
         )
+    job.inputs = (*(folder / name for name in FILES), *keys.values())
+    job.arguments = shlex.quote(str(folder))
     return job
+
+
+def is_run(name: str) -> bool:
+    """Whether a command's EXPERIMENT names a saved run's folder."""
+    if name not in preset_names():
+        return Path(name).is_dir()
+    if Path(name, STATE).exists():
+        raise SynloomError(
+            f"{name} is both a preset and a saved run: write ./{name} for the run, or "
+            f"{name}/experiment.toml for its untrained experiment"
+        )
+    return False
+
+
+def job_or_run(experiment: str, **options: Any) -> tuple[Job, Checkpoint | None]:
+    """The job of an experiment; or that of a saved run's folder, with any trained state."""
+    folder = Path(experiment)
+    if not is_run(experiment):
+        if folder.name == EXPERIMENT and folder.with_name(STATE).exists():
+            logging.getLogger("synloom").info(
+                "This is the untrained experiment; for the trained run, name its folder"
+            )
+        return load_job(experiment, **options), None
+    saved = load_run(folder)
+    for option, value in options.items():
+        if value is not None and value != {}:
+            name = "set" if option == "overrides" else option
+            raise SynloomError(f"--{name} cannot change the saved run {folder}: leave it out")
+    point = saved.finished_point()
+    return rebuilt_job(folder, saved), point if point.state.regions else None
 
 
 def _read(source: Source) -> tuple[str, dict[str, Any]]:

@@ -2,15 +2,19 @@
 
 from abc import abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ...sim_models.fixed import Array
 from ...sim_models.model import Records
-from ...sim_models.randomness import draw, stream_key
+from ...sim_models.randomness import draw, sample_order, stream_key
 from ..data.dataset import Dataset
 from .job import Job, Row
 from .session import Session
+from .usage import Usage
+
+TRAINING_SAMPLES = 24
 
 
 class Classifying(Job):
@@ -23,6 +27,13 @@ class Classifying(Job):
     @abstractmethod
     def classify(self, session: Session, inputs: Array) -> Records:
         """A ``label`` and ``scores`` for each of the encoded inputs."""
+
+    def input_coding(self, features: Array) -> dict[str, Any] | None:
+        """``encode`` as data, for an export: by default one table, if it gives these inputs."""
+        every = np.arange(256, dtype=np.uint8)[:, None].repeat(features.shape[1], axis=1)
+        table = self.encode(every)[:, 0]
+        fits = np.array_equal(table[features], self.encode(features))
+        return {"kind": "table", "table": table} if fits else None
 
 
 class ClassifierJob(Classifying):
@@ -60,6 +71,21 @@ class ClassifierJob(Classifying):
         """The engine is not shown their labels."""
         self.begin_testing(session)
         return session.process({"label": np.zeros(len(inputs), np.uint8), "inputs": inputs})
+
+    def demonstrate(self, session: Session, count: int | None) -> Usage:
+        features = self.data.test_x[:count]
+        answers = self.classify(session, self.encode(features))["label"]
+        coding = self.input_coding(features)
+        return Usage("", coding, features, self.data.test_y[:count], answers, "scores")
+
+    def prepare_training(self, session: Session, trained: bool, count: int | None) -> Records:
+        self.begin_training(session, self.stages - 1 if trained else 0)
+        chosen = sample_order(len(self.data.train_y), self.shuffle(self.stages))
+        chosen = chosen[: count or TRAINING_SAMPLES]
+        return {
+            "label": self.data.train_y[chosen],
+            "inputs": self.encode(self.data.train_x[chosen]),
+        }
 
     def run_stage(self, session: Session, stage: int) -> Row:
         self.begin_training(session, stage)

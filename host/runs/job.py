@@ -7,12 +7,17 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
+from numpy.random import Generator
+
+from ...driver.machine import GoldenMachine
+from ...driver.packing import take
 from ...rtl.design import Design
 from ...rtl.resources import Resources
 from ...sim_models.errors import SynloomError
 from ...sim_models.model import Model, Records
 from .experiment import Experiment
 from .session import Session
+from .usage import Usage, Witness
 
 if TYPE_CHECKING:
     from ...testbench.vectors import Step
@@ -41,6 +46,9 @@ class Job(ABC):
     design_type: type[Design]
     shape: Any
     stages: int = 1
+
+    restorable: bool = True
+    """Whether counters and regions hold all that the engine keeps between two samples."""
 
     notes: tuple[str, ...] = ()
     """What the user should know about how the inputs were read."""
@@ -90,6 +98,33 @@ class Job(ABC):
     def copy_of(self, data: Any) -> Copy:
         """The arrays that it was given, where they make no ``Dataset``."""
         raise SynloomError("a run on these arrays cannot be saved: give them as a file")
+
+    def demonstrate(self, session: Session, count: int | None) -> Usage:
+        """Present the test set, or about ``count`` samples of it, as an export's user would.
+
+        After the first pass, each must take the results of the one before as its samples. By
+        default it is the last pass of the first stage.
+        """
+        witness = Witness(GoldenMachine(self.model(), session.layout))
+        self.start(scratch := Session(witness))
+        self.run_stage(scratch, 0)
+        session.configure(**witness.passes[-1].settings)
+        session.process(take(witness.passes[-1].samples, slice(count)))
+        return Usage()
+
+    def prepare_training(
+        self, session: Session, trained: bool, count: int | None
+    ) -> Records | None:
+        """Write what training needs, at its start or to go on from its end, and give samples
+        that train on ``count`` examples, or on as many as is usual. None if it never learns."""
+        return None
+
+    def exercise(self, session: Session, design: Design, random: Generator, rounds: int) -> None:  # noqa: B027
+        """Put the engine through arbitrary settings, state and samples, for its exported bench."""
+
+    def leaves_state(self, settings: Mapping[str, Any]) -> bool:
+        """Whether the state is defined after samples under these settings."""
+        return True
 
     def shortened(self, keys: Mapping[str, Any]) -> Self:
         """The same job under its experiment's ``BRIEF`` or ``TINY`` keys."""

@@ -1,13 +1,17 @@
 """Running a job on a machine, and checking a machine against the golden model."""
 
 from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ...boards.tools import log
 from ...driver.machine import Machine, Progress, no_progress
+from ...sim_models.errors import GatewareError, SynloomError
 from ...sim_models.model import Records
+from ...testbench.cause import CauseError, Searcher
 from ...testbench.twin import DifferenceError, Twin
 from .job import Job, Row
 from .session import Session, State
@@ -43,6 +47,8 @@ class Verdict:
     compared: int
     difference: DifferenceError | None
     result: Result | None
+    cause: CauseError | None = None
+    """Where the two first part, which may be long before a ``difference`` shows."""
 
     @property
     def match(self) -> bool:
@@ -55,7 +61,8 @@ class Verdict:
     def figures(self) -> Row:
         difference = vars(self.difference) if self.difference else None
         verdict = {"match": self.match, "compared": self.compared, "difference": difference}
-        return verdict | (self.result.figures if self.result else {})
+        cause = {"cause": self.cause.figures if self.cause else None}
+        return verdict | cause | (self.result.figures if self.result else {})
 
 
 @dataclass
@@ -141,5 +148,28 @@ def check_job(
     try:
         result = run_job(job, twin, progress, keep=keep)
     except DifferenceError as difference:
-        return Verdict(twin.compared, difference, None)
+        return Verdict(twin.compared, difference, None, _cause(job, machine, progress))
     return Verdict(twin.compared, None, result)
+
+
+def save_waves(job: Job, machine: Machine, cause: CauseError | None, progress: Progress) -> None:
+    """Repeat a check on a machine that saves waveforms: its cause, or else all that it ran."""
+    with closing(machine), suppress(DifferenceError, GatewareError):
+        if cause and cause.replay:
+            cause.replay.watch(machine, cause.cycle)
+        else:
+            run_job(job, Twin(open_target(job, "golden"), machine), progress)
+
+
+def _cause(job: Job, machine: Machine, progress: Progress) -> CauseError | None:
+    """None if it does not come again, or if the target hangs meanwhile."""
+    log.info("A value differs: running again to find the cause")
+    try:
+        machine.reset()
+        searcher = Searcher(open_target(job, "golden"), machine, job.leaves_state, job.restorable)
+        run_job(job, searcher, progress)
+    except CauseError as cause:
+        return cause
+    except (DifferenceError, SynloomError):
+        pass
+    return None

@@ -2,28 +2,40 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
 from ...driver.machine import GoldenMachine, Machine
+from ...rtl.design import Design
 from ...sim_models.errors import SynloomError
 from .job import Job
 
 SIMULATED = ("rtl", "cocotb", "netlist", "bitstream")
 
 
-def open_target(
-    job: Job, on: str, *, board: str | None = None, vcd: Path | None = None, baud: int | None = None
-) -> Machine:
-    """A machine for the job; the caller closes it."""
+def check_waves(on: str, vcd: Path | None) -> None:
     if vcd and on not in SIMULATED:
         raise SynloomError(f"{on} has no waveforms: use --vcd with one of {', '.join(SIMULATED)}")
     if vcd and not os.access(Path(vcd).parent, os.W_OK):
         raise SynloomError(f"cannot write {vcd}: choose a folder that exists and is writable")
+
+
+def open_target(
+    job: Job,
+    on: str,
+    *,
+    board: str | None = None,
+    vcd: Path | None = None,
+    baud: int | None = None,
+    prepare: Callable[[Design], None] | None = None,
+) -> Machine:
+    """A machine for the job; the caller closes it. ``prepare`` may give a bitstream its state."""
+    check_waves(on, vcd)
     if on == "golden":
         return GoldenMachine(job.model(), job.design().layout)
     if on in SIMULATED:
-        return _simulate(job, on, board, vcd and Path(vcd))
+        return _simulate(job, on, board, vcd and Path(vcd), prepare)
     if not re.search(r"[/\\]|^COM\d+$", on, re.IGNORECASE):
         raise SynloomError(
             f"there is no target {on}: use golden, {', '.join(SIMULATED)}, or a serial port"
@@ -31,15 +43,25 @@ def open_target(
     return _connect(job, on, board, baud)
 
 
-def _simulate(job: Job, on: str, board_name: str | None, vcd: Path | None) -> Machine:
+def _simulate(
+    job: Job,
+    on: str,
+    board_name: str | None,
+    vcd: Path | None,
+    prepare: Callable[[Design], None] | None,
+) -> Machine:
     from ...boards.table import find_board
 
     if on in ("netlist", "bitstream"):
         from ...testbench import gates
 
         board = find_board(board_name or "icebreaker")
-        simulate = gates.netlist_driver if on == "netlist" else gates.bitstream_driver
-        return simulate(job.design(board.resources), board, vcd)
+        design = job.design(board.resources)
+        if on == "netlist":
+            return gates.netlist_driver(design, board, vcd)
+        if prepare and not design.sprams:
+            prepare(design)
+        return gates.bitstream_driver(design, board, vcd)
     design = job.design(find_board(board_name).resources if board_name else None)
     if on == "rtl":
         from ...testbench.compiled import CompiledDriver

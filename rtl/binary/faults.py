@@ -1,5 +1,6 @@
 """Stuck cells, failed writes and a finite on/off ratio, with no hardware for each cell."""
 
+from dataclasses import replace
 from typing import Any
 
 from amaranth import Cat, Module, Signal, signed
@@ -12,15 +13,27 @@ from ..blocks.mixer import LATENCY, mix
 from ..blocks.pipeline import Pipeline, fired
 from ..layout import Counter, struct
 
-SHARES = tuple(Field(name, SHARE_BITS + 1) for name in ("stuck", "stuck_on", "failed"))
-CONTRAST = Field("contrast", CONTRAST_BITS + 1)
-WRITES_LOST = Counter("writes_lost", step_width=2)
-FAULTS = struct((Field("stuck_key", 32), *SHARES))
+SHARES = tuple(
+    Field(name, SHARE_BITS + 1, meaning=meaning, fraction_bits=SHARE_BITS)
+    for name, meaning in {
+        "stuck": "The share of the cells that no write changes.",
+        "stuck_on": "The share of all cells that is stuck on; at most `stuck`.",
+        "failed": "The chance that a write pulse does nothing.",
+    }.items()
+)
+CONTRAST = Field(
+    "contrast", CONTRAST_BITS + 1, meaning="1 − G_off / G_on.", fraction_bits=CONTRAST_BITS
+)
+WRITES_LOST = Counter(
+    "writes_lost", step_width=2, meaning="Pulses that failed, or met a stuck cell."
+)
+STUCK_KEY = Field("stuck_key", 32, meaning="Decides which of an array's cells are stuck.")
+FAULTS = struct((STUCK_KEY, *SHARES))
 """What a ``FaultCheck`` is told about its array."""
 
 
 def fault_settings(arrays: int) -> tuple[Field, ...]:
-    return (Field("stuck_keys", 32, count=arrays), *SHARES, CONTRAST)
+    return (replace(STUCK_KEY, name="stuck_keys", count=arrays), *SHARES, CONTRAST)
 
 
 def set_faults(port: Any, settings: Any, array: Any) -> list[Any]:

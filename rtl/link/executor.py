@@ -108,6 +108,11 @@ class Executor(wiring.Component):
         for bit in range(8):
             column = Cat(Const(letter >> bit & 1, 1) for letter in letters)
             m.d.sync += reply[bit].eq(column.bit_select(place, 1))
+        if shell.boot:
+            written = Signal(reset_less=True)  # No reset brings the memories back.
+            m.d.sync += written.eq(written | step & command[Command.WRITE])
+            with m.If(place == 2):
+                m.d.sync += reply[0].eq(written)
         with m.If(command[Command.CHECKSUM]):
             m.d.sync += reply.eq(crc.crc.word_select(Cat(count[0], count[:2].xor()), 8))
         with m.If(fired(shell.control)):

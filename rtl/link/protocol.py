@@ -89,7 +89,12 @@ class LinkBuild:
 
 
 def identity(design: Design, link: LinkBuild) -> bytes:
-    """The answer to IDENTIFY: a JSON list of values without their names, which keeps it small."""
+    """The answer to IDENTIFY: a JSON list of values without their names, which keeps it small.
+
+    A bitstream that starts up loaded adds the tag of what it holds, and a digit that the executor
+    turns to 1 at the first write.
+    """
     shape = [type(design.shape).__name__, *astuple(design.shape)]
     parts = [VERSION, design.engine, shape, astuple(design.build), link.store, link.store_bytes]
+    parts += [design.boot.tag, 0] if design.boot else []
     return json.dumps(parts, separators=(",", ":")).encode()

@@ -72,7 +72,9 @@ class Station(wiring.Component):
         store = None
         if link.store != "none":
             store = Store(link.store_bytes, prefetch=512 if link.store == "sdram" else 32)
-        executor = Executor(Shell(self.design.core()), identity(self.design, link), store)
+        executor = Executor(
+            Shell(self.design.core(), self.design.boot), identity(self.design, link), store
+        )
 
         resetting = Signal(RESET_BITS)
         with m.If(receiver.heard & receiver.header.hello):

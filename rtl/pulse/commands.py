@@ -37,6 +37,7 @@ class CommandedTile(wiring.Component):
     o : Out(stream.Signature(signed))
         Zero where no reply is named.
     step : In(32)
+        The sample's number, which keys the draws.
     settings : In(struct)
     conductances, steps, variances : In(RegionSignature)
         Load the devices, their step table and their read noise.

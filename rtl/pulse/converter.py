@@ -30,8 +30,9 @@ class Converter(wiring.Component):
         The signed ``sum``. With ``noise``, ``chance``: 24 random bits. With ``trimmed``, a
         ``gain`` in which 1024 is 1, and a ``scale`` in which 4096 is.
     o : Out(stream.Signature(signed(16)))
+        The score, in which 4096 is 1.
     shift : In(4)
-        Steady for two cycles from a sum's arrival.
+        The bits by which a sum is shifted down. Steady for two cycles from a sum's arrival.
     noise : In(15)
         Only with ``noise``, whose σ is this × 36.9 / 256 score codes.
     adc_mask : In(15)

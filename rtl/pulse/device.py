@@ -71,7 +71,8 @@ class TableDevice(wiring.Component):
     o : Out(stream.Signature(struct))
         The ``code`` after, and whether the device is ``stuck`` and so kept its old one.
     gain, spread, stuck : In
-        From ``PulseDevice.quantised``; with ``ends``, the ``END_SETTINGS`` too.
+    low_end, high_end, low_spread, high_spread, jitter : In
+        As the engine's settings of those names; the last five only with ``ends``.
     table : In(RegionSignature)
         Loads the step table.
     """

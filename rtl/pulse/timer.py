@@ -13,7 +13,13 @@ from ..blocks.ram import Ram
 from ..core import RegionSignature
 from ..layout import Region
 
-WINDOW = Region(Field("window", BURST_BITS), (2, 2**AGE_BITS), 2 * 2**AGE_BITS, state=False)
+WINDOW = Region(
+    Field("window", BURST_BITS, meaning="Pulses for a pair of spikes; they depress if it is late."),
+    (2, 2**AGE_BITS),
+    2 * 2**AGE_BITS,
+    state=False,
+    axes=("late", "interval"),
+)
 
 
 class SpikeTimer(wiring.Component):

@@ -21,6 +21,8 @@ from ..resources import Resources
 from .device import DEVICE_SETTINGS, STEPS, TableDevice
 from .timer import WINDOW, SpikeTimer
 
+AXES = ("input",)
+
 
 @dataclass(frozen=True)
 class TimingBuild:
@@ -41,22 +43,43 @@ class TimingDesign(Design):
     @cached_property
     def layout(self) -> Layout:
         shape, inputs = self.shape, self.shape.inputs
+        leak = "Each tick, the potential loses itself shifted down by this many bits."
+        code = "A synapse's conductance; 0 is G_min and 8191 is G_max."
+        age = f"Ticks since an input's last spike; it stops at {NEVER}."
+        potential = "The sum that was compared with `threshold`. A spike then clears it."
         return Layout(
-            settings=(
-                Field("key", 32),
-                *DEVICE_SETTINGS,
-                Field("threshold", shape.threshold_bits),
-                Field("leak", LEAK_BITS),
+            about=(
+                f"A leaky integrate-and-fire neuron with {inputs} synapses that always learn from "
+                "spike timing. A sample is one tick, and gives one result. Reset clears the "
+                "potential, and the memory of the neuron's last spike."
             ),
-            counters=(Counter("reads"), Counter("pulses")),
+            settings=(
+                Field("key", 32, meaning="Seeds the pulses' random draws."),
+                *DEVICE_SETTINGS,
+                Field("threshold", shape.threshold_bits, meaning="It fires from this potential."),
+                Field("leak", LEAK_BITS, meaning=leak),
+            ),
+            counters=(
+                Counter("reads", meaning="Input spikes, each of which reads a synapse."),
+                Counter("pulses", meaning="Pulses so far, which keys their draws."),
+            ),
             regions=(
-                Region(Field("conductances", CODE_BITS), (inputs,), inputs),
-                Region(Field("ages", AGE_BITS), (inputs,), inputs),
+                Region(
+                    Field("conductances", CODE_BITS, meaning=code), (inputs,), inputs, axes=AXES
+                ),
+                Region(Field("ages", AGE_BITS, meaning=age), (inputs,), inputs, axes=AXES),
                 WINDOW,
                 STEPS,
             ),
-            sample=SampleFormat((Field("teach", 1),), Field("spikes", 1, count=inputs), inputs),
-            result=(Field("fired", 1), Field("potential", shape.potential_bits)),
+            sample=SampleFormat(
+                (Field("teach", 1, meaning="Makes the neuron fire in this tick."),),
+                Field("spikes", 1, count=inputs, meaning="The inputs that spike in this tick."),
+                inputs,
+            ),
+            result=(
+                Field("fired", 1, meaning="The neuron spikes in this tick."),
+                Field("potential", shape.potential_bits, meaning=potential),
+            ),
             patience=4096 + inputs * 32 * 2**BURST_BITS,
         )
 

@@ -126,7 +126,15 @@ class Body:
         return select(self.use(net), net.width, low - net.low, high - net.low)
 
     def _signal(self, signal: Any, low: int, high: int) -> str:
-        return joined([self._select(*part) for part in self._parts(signal, low, high)])
+        parts = []
+        for net, first, stop in self._parts(signal, low, high):
+            text, whole = self._select(net, first, stop), stop - first == net.width
+            parts.append(f"$unsigned({text})" if whole and self.declared_signed(net) else text)
+        return joined(parts)
+
+    def declared_signed(self, net: Net) -> bool:
+        """Only the top module's ports are, for their users' sake."""
+        return net.signed and self.scope.parent is None and net in self.scope.ports
 
     def _wire(self, wanted: str, width: int, text: str) -> str:
         name = self.names.new(wanted)

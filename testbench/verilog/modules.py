@@ -85,9 +85,9 @@ class Verilog:
             texts.append(RAM.format(name=self.ram_module, macro=f"{name.upper()}_OWN_RAM"))
         self.text = "\n".join(["`default_nettype none\n", *texts, "`default_nettype wire\n"])
 
-    def module(self, component: wiring.Component) -> tuple[str, list[Port]]:
-        """The name and ports of the top component's module, or of one within it."""
-        scope = next(scope for scope in self._written if scope.origin is component)
+    def module(self, kind: type) -> tuple[str, list[Port]]:
+        """The name and ports of the outermost module that is a component of this class."""
+        scope = next(s for s in reversed(self._written) if isinstance(s.origin, kind))
         name, names = self._written[scope]
         ports = []
         for net, is_input in scope.ports.items():
@@ -102,8 +102,11 @@ class Verilog:
         ports = [("input  wire clk", ""), ("input  wire rst", "")]
         for net, is_input in scope.ports.items():
             kind = "reg " if net.registered and net.home is scope else "wire"
-            declared = f"{'input ' if is_input else 'output'} {kind} {vector(net.width)}"
-            ports.append((declared + body.use(net), "  // signed" * net.signed))
+            sign = "signed " if body.declared_signed(net) else ""
+            declared = f"{'input ' if is_input else 'output'} {kind} {sign}{vector(net.width)}"
+            ports.append(
+                (declared + body.use(net), "  // signed" if net.signed and not sign else "")
+            )
         instances = [line for child in scope.children for line in self._instance(body, child)]
         read: set[Net] = set()
         for name, memory in scope.memories:
@@ -128,7 +131,8 @@ class Verilog:
 
     def _instance(self, body: Body, child: Scope) -> list[str]:
         module, names = self._written[child]
-        links = {"clk": "clk", "rst": "rst"} | {names[net]: body.use(net) for net in child.ports}
+        reset = " | ".join(["rst", *map(body.expressions.whole, child.resets)])
+        links = {"clk": "clk", "rst": reset} | {names[net]: body.use(net) for net in child.ports}
         return _instantiation(module, body.names.new(f"u_{child.name}"), links)
 
     def _ram(self, body: Body, name: str, memory: Any) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from amaranth.hdl import Format, Fragment, MemoryInstance, Signal, Value
+from amaranth.hdl import Format, Fragment, MemoryInstance, ResetInserter, Signal, Value
 from amaranth.hdl._ast import Assign, Concat, Operator, Part, Slice, Switch, SwitchValue
 from amaranth.lib import wiring
 
@@ -69,6 +69,8 @@ class Scope:
     uses: Counter[int] = field(default_factory=Counter)
     ports: dict[Net, bool] = field(default_factory=dict)
     """Whether each is an input."""
+    resets: list[Any] = field(default_factory=list)
+    """What resets it, beside its parent's reset."""
 
     @property
     def lineage(self) -> "list[Scope]":
@@ -139,6 +141,14 @@ _OUTSIDE = Scope("", None, None, None)
 
 def _scope(fragment: Any, name: str, parent: Scope | None) -> Scope:
     assert type(fragment) is Fragment, f"{name} is an instance of a cell, which has no Verilog"
+    if transforms := vars(fragment.origins[0]).get("_transforms_"):
+        # The transform has written its reset into every module below: start afresh without it.
+        assert parent and all(type(transform) is ResetInserter for transform in transforms), name
+        scope = _scope(Fragment.get(fragment.origins[0]._elaboratable_, None), name, parent)
+        scope.resets = [transform.controls["sync"] for transform in transforms]
+        for reset in scope.resets:
+            parent.note(reset)
+        return scope
     origin = next((o for o in fragment.origins or () if isinstance(o, wiring.Component)), None)
     scope = Scope(name, parent, origin or fragment.origins[0], fragment)
     for path, member, value in origin.signature.flatten(origin) if origin else ():
@@ -152,9 +162,13 @@ def _scope(fragment: Any, name: str, parent: Scope | None) -> Scope:
         child_name = child_name or f"unit{number}"
         if isinstance(child, MemoryInstance):
             scope.memories.append((child_name, child))
-            for port in (*child._read_ports, *child._write_ports):
-                for value in port._addr, port._data, port._en:
-                    scope.note(value)
+            for side, ports in ("read", child._read_ports), ("write", child._write_ports):
+                for port in ports:
+                    parts = {"address": port._addr, "data": port._data, "enable": port._en}
+                    for part, value in parts.items():
+                        scope.note(value)
+                        if isinstance(value, Signal):
+                            value.name = f"{child_name}_{side}_{part}"
         else:
             scope.children.append(_scope(child, child_name, scope))
     return scope

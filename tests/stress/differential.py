@@ -6,6 +6,10 @@ from unittest.mock import patch
 import numpy as np
 
 from synloom.driver.machine import GoldenMachine
+from synloom.host.engines.binary import exercise as binary
+from synloom.host.engines.cellular import exercise as cellular
+from synloom.host.engines.perturb import exercise as perturb
+from synloom.host.engines.pulse import exercise as pulse
 from synloom.host.runs.session import Session
 from synloom.rtl.binary.paper import PaperDesign
 from synloom.rtl.binary.windowed import WindowedDesign
@@ -20,8 +24,6 @@ from synloom.sim_models.perturb.model import PerturbModel
 from synloom.sim_models.pulse.network import PulseModel
 from synloom.sim_models.pulse.timing import TimingModel
 from synloom.testbench.twin import Twin
-
-from . import binary, cellular, perturb, pulse
 
 BENCHES = {
     PaperDesign: (PaperModel, binary.paper),

@@ -1,7 +1,7 @@
 """From 8-bit features to the bits on a crossbar's lines."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -81,6 +81,15 @@ class Coding:
             around = sum((runs[..., n] for n in range(1, LOCAL_SIDE)), runs[..., 0])
         darker = (around - area * pictures).reshape(*features.shape, 1)
         return np.asarray(darker > area * self.thresholds).view(np.uint8)
+
+    def described(self, features: int, places: Array) -> dict[str, Any]:
+        """For an export. ``places`` has each input's index among the coded bits, or −1."""
+        levels = self.thresholds.shape[-1]
+        thresholds = np.broadcast_to(self.thresholds, (features, levels)).ravel()[places]
+        values = {"sources": places // levels, "thresholds": thresholds * (places >= 0)}
+        if self.picture is None:
+            return {"kind": "threshold"} | values
+        return {"kind": "local", "height": self.picture[0], "width": self.picture[1]} | values
 
     def __str__(self) -> str:
         values = ", ".join(map(str, self.thresholds.ravel()[:16]))

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
+from numpy.random import Generator
 from pydantic import Field
 
 from ....rtl.binary.paper import PaperDesign
@@ -19,6 +20,7 @@ from ...runs.experiment import Experiment
 from ...runs.job import Row, refuse_over
 from ...runs.session import Session
 from ...support.sections import Section, Share
+from . import exercise
 from .cells import MAX_CELLS, MAX_STEPS, Cells, DeviceSection, endurance
 from .coding import local_coding
 
@@ -112,6 +114,11 @@ class PaperJob(ClassifierJob):
             return self.coding(features)[..., 0]
         return features >> (8 - self.shape.input_bits)
 
+    def input_coding(self, features: Array) -> dict[str, Any] | None:
+        if self.coding:
+            return self.coding.described(self.shape.inputs, np.arange(self.shape.inputs))
+        return super().input_coding(features)
+
     def start(self, session: Session) -> None:
         seed = self.experiment.seed
         raw = self.experiment.network.scores == "raw"
@@ -140,7 +147,10 @@ class PaperJob(ClassifierJob):
         pulses = 2 * self.shape.planes * session.read_counters()["lines_written"]
         return super().summarise(session, history) | endurance(session, pulses)
 
+    def exercise(self, session: Session, design: Design, random: Generator, rounds: int) -> None:
+        exercise.paper(session, design, random, rounds, count=5)
+
     def block_vectors(self, design: Design, block: str) -> "list[Step]":
         from .vectors import block_vectors
 
-        return block_vectors(design, block)
+        return block_vectors(design, block, self.experiment.seed)

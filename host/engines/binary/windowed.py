@@ -1,8 +1,10 @@
 """Experiments with the windowed, error-driven rule."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
+from numpy.random import Generator
 from pydantic import Field, model_validator
 
 from ....driver.packing import take
@@ -20,7 +22,9 @@ from ...runs.classifier import ClassifierJob
 from ...runs.experiment import Experiment
 from ...runs.job import Row, refuse_over
 from ...runs.session import Session
+from ...runs.usage import Usage
 from ...support.sections import Section, Share
+from . import exercise
 from .cells import MAX_CELLS, MAX_STEPS, Cells, DeviceSection, endurance
 from .coding import CHUNK, Inputs
 
@@ -163,18 +167,35 @@ class WindowedJob(ClassifierJob):
         return WindowedModel(self.shape)
 
     def encode(self, features: Array) -> Array:
+        grids = np.zeros((len(features), self.shape.height * self.shape.padded_width), np.uint8)
+        for start in range(0, len(features), CHUNK):
+            part = slice(start, start + CHUNK)
+            self._place(self.coding(features[part]), grids[part])
+        return grids
+
+    def _place(self, coded: Array, grids: Array) -> None:
+        """Crop the coded samples, and put them in the middle of their grids."""
         shape, crop = self.shape, self.experiment.network.crop if self.data.picture else 0
         height, width = self.data.picture or (self.data.features, 1)
         rows, bits = height - 2 * crop, (width - 2 * crop) * self.levels
         top = (shape.height - rows) // 2
         left = (shape.width - bits) // self.levels // 2 * self.levels
-        grids = np.zeros((len(features), shape.height, shape.padded_width), np.uint8)
-        for start in range(0, len(features), CHUNK):
-            part = slice(start, start + CHUNK)
-            coded = self.coding(features[part]).reshape(-1, height, width * self.levels)
-            kept = coded[:, crop:, crop * self.levels :][:, :rows, :bits]
-            grids[part, top : top + rows, left : left + bits] = kept
-        return grids.reshape(len(features), shape.height * shape.padded_width)
+        kept = coded.reshape(-1, height, width * self.levels)[:, crop:, crop * self.levels :]
+        grids = grids.reshape(-1, shape.height, shape.padded_width)
+        grids[:, top : top + rows, left : left + bits] = kept[:, :rows, :bits]
+
+    def input_coding(self, features: Array) -> dict[str, Any] | None:
+        places = np.full(self.shape.height * self.shape.padded_width, -1)
+        self._place(np.arange(self.data.features * self.levels), places)
+        return self.coding.described(self.data.features, places)
+
+    def demonstrate(self, session: Session, count: int | None) -> Usage:
+        text = (
+            "Before the first training, present a few thousand samples under the settings "
+            "`recruit`, which fill the templates. A trained network has had that."
+        )
+        variants = {"recruit": {"recruit": 1, "train": 0}}
+        return replace(super().demonstrate(session, count), text=text, variants=variants)
 
     def start(self, session: Session) -> None:
         key = stream_key(self.experiment.seed, "write")
@@ -209,7 +230,10 @@ class WindowedJob(ClassifierJob):
         pulses = counters["rows_recruited"] * self.shape.patch_bits + 2 * counters["lines_written"]
         return super().summarise(session, history) | endurance(session, pulses)
 
+    def exercise(self, session: Session, design: Design, random: Generator, rounds: int) -> None:
+        exercise.windowed(session, design, random, rounds, count=6)
+
     def block_vectors(self, design: Design, block: str) -> "list[Step]":
         from .vectors import block_vectors
 
-        return block_vectors(design, block)
+        return block_vectors(design, block, self.experiment.seed)

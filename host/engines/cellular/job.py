@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 from pydantic import Field, PositiveInt
 
-from ....rtl.cellular.engine import CellularDesign
+from ....rtl.cellular.engine import CellularDesign, CellularLayout
 from ....rtl.design import Design
 from ....sim_models.cellular.network import CellularModel
 from ....sim_models.cellular.shape import CellularShape
@@ -20,8 +21,10 @@ from ...data.arrays import read_numpy
 from ...runs.experiment import Experiment
 from ...runs.job import Copy, Job, Row
 from ...runs.session import Session
+from ...runs.usage import Usage
 from ...support.sections import Section, Share
-from .compiler import compile_program
+from .compiler import Settle, compile_program
+from .exercise import frames
 from .noise import PATCH, RARE, Impulses, find_impulses, gaussian_sigma, patches, roughness
 from .passes import Passes
 from .pixels import Pixels, check_size
@@ -30,6 +33,8 @@ from .samples import PHOTOGRAPHS, add_noise, cut, photograph
 
 if TYPE_CHECKING:
     from ....testbench.vectors import Step
+
+DEMONSTRATED_PIXELS = 1 << 19
 
 
 class Data(Section):
@@ -156,7 +161,34 @@ class PictureJob(Job):
     def block_vectors(self, design: Design, block: str) -> "list[Step]":
         from .vectors import block_vectors
 
-        return block_vectors(cast(CellularDesign, design), block)
+        return block_vectors(cast(CellularDesign, design), block, self.experiment.seed)
+
+    def demonstrate(self, session: Session, count: int | None) -> Usage:
+        """On as much of the first colour, from the top left, as makes one frame."""
+        border = self.program.border
+        line = cast(CellularLayout, session.layout).line - 2 * (border is not None)
+        columns = min(self.picture.array.shape[1], line, 2 + math.isqrt(count or line**2))
+        rows = -(-(count or DEMONSTRATED_PIXELS) // columns)
+        part = Pixels(self.picture.colours[:rows, :columns, 0], self.picture.white)
+        Passes(session, self.shape, self.program).run(self.code, part, None)
+        text = (
+            f"The test picture has {part.array.shape[0]} rows of {part.array.shape[1]} pixels. For "
+            "another size, change `last_column` and `last_row` in every pass. Filter each colour "
+            "on its own."
+        )
+        if border is not None:
+            text += (
+                f" This program wants a ring of frozen cells of {border:g} around the picture: the "
+                "frame is two cells wider and higher."
+            )
+        if any(isinstance(item, Settle) for item in self.code):
+            text += " It runs until nothing changes, so another picture may need more passes."
+        if self.experiment.program.source in ("impulse", "gaussian", "binary"):
+            text += " The settings were fitted to the noise in this picture."
+        return Usage(text, {"kind": "pixel", "white": part.white})
+
+    def exercise(self, session: Session, design: Design, random: Generator, rounds: int) -> None:
+        frames(session, design, random, 2 * rounds)
 
     def start(self, session: Session) -> None:
         session.configure()

@@ -1,9 +1,11 @@
 """The schedule of a `perturb` experiment: many trials, of which one is kept and scored."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.random import Generator
 
 from ....rtl.design import Design
 from ....rtl.perturb.design import PerturbDesign
@@ -28,8 +30,10 @@ from ...data.leaks import first_copies, repeats_leak
 from ...runs.classifier import Classifying
 from ...runs.job import Copy, Row, refuse_over
 from ...runs.session import Session
+from ...runs.usage import Usage
 from ...support.table import Table
 from .codes import load_loop, loop_settings, target_code
+from .exercise import every_mode
 from .experiment import Data, PerturbExperiment
 from .truth import find_truth_table
 
@@ -43,6 +47,7 @@ TABLE_ROWS = 256
 EFFORT = 3 * 10**9
 """Synapse readings that the default number of trials would need if none converged."""
 TRIALS_A_PASS = 1 << 16
+EXERCISE = 4000
 
 
 def cross_validation(data: Dataset, section: Data) -> list[Dataset]:
@@ -240,6 +245,47 @@ class PerturbJob(Classifying):
         if self.shape.outputs == 1:
             scores = np.hstack([-scores, scores])
         return {"label": scores.argmax(axis=1), "scores": scores}
+
+    def demonstrate(self, session: Session, count: int | None) -> Usage:
+        features, _, labels = self._examples(test=True)
+        features = features[:count]
+        answers = self.classify(session, self.encode(features))["label"]
+        text = (
+            "To train on patterns of your own, write them to the regions `inputs` (coded as above) "
+            f"and `targets` ({self.target} for an output that should be high, and −{self.target} "
+            "for the others), and set `last_row`. The training images hold the run's patterns. "
+            "Then send one sample with a fresh `key`. The settings `train` allow one loop for "
+            f"each sample, where the experiment allows {self.loops}: raise `loops`, or send "
+            "samples until a report says that the trial has converged. Mode 1 starts afresh, and "
+            "mode 2 goes on from the state."
+        )
+        if self.truth:
+            text += " Each output is a bit of the truth table's row: 1 where it is above zero."
+        labels = None if labels is None else labels[:count]
+        return Usage(text, self.input_coding(features), features, labels, answers, "value")
+
+    def prepare_training(self, session: Session, trained: bool, count: int | None) -> Records:
+        features, wanted, _ = self._examples(test=False)
+        self._load(session, self.encode(features[:count]), wanted[:count])
+        mode = Mode.RESUME if trained else Mode.KEEP
+        session.configure(mode=mode, trace=Trace.NOTHING, restart=0, loops=1)
+        return self._samples(self._keys(self.stages, np.arange(1)))
+
+    def leaves_state(self, settings: Mapping[str, Any]) -> bool:
+        return bool(settings["mode"] != Mode.TRIAL)
+
+    def _examples(self, test: bool) -> tuple[Array, Array, Array | None]:
+        """Of the last stage: the features, the outputs that should be high, and any labels."""
+        if self.truth:
+            return (255 * self.truth.inputs).astype(np.uint8), self.truth.outputs, None
+        fold = self.folds[-1]
+        features, labels = (fold.test_x, fold.test_y) if test else (fold.train_x, fold.train_y)
+        return features, self._wanted(labels), labels
+
+    def exercise(self, session: Session, design: Design, random: Generator, rounds: int) -> None:
+        """A loop's work grows with the square of the synapses, so large networks get less."""
+        most = max(EXERCISE // self.shape.synapses**2, 1)
+        every_mode(session, design, random, min(rounds, most), trials=2, loops=2, rows=4)
 
     def train_more(self, session: Session, inputs: Array, labels: Array) -> None:
         """Go on training the kept devices on encoded rows, with no restarts, which would wipe

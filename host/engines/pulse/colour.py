@@ -109,7 +109,9 @@ class ColourJob(PulseJob):
         sizes = (self.data.features // 3 * planes, *network.hidden, len(self.data.classes))
         return PulseShape(sizes, network.bias, planes)
 
-    def encode(self, features: Array) -> Array:
+    @property
+    def levels(self) -> Array:
+        """Of a lit pixel in each colour."""
         colour = self.experiment.colour
         drive = np.multiply(colour.volts, colour.ranges)
         levels = to_fixed(drive / drive.max() * FULL, 0).astype(np.uint8)
@@ -117,7 +119,13 @@ class ColourJob(PulseJob):
             raise SynloomError(
                 f"colour.volts × colour.ranges spans more than an input's {FULL}:1: narrow it"
             )
-        planes = (features.reshape(len(features), 3, -1) >= LIT_FROM) * levels[:, None]
-        return np.asarray(
-            planes.reshape(len(features), -1) if colour.planes == 3 else planes.max(axis=1)
-        )
+        return levels
+
+    def encode(self, features: Array) -> Array:
+        planes = (features.reshape(len(features), 3, -1) >= LIT_FROM) * self.levels[:, None]
+        apart = self.experiment.colour.planes == 3
+        return np.asarray(planes.reshape(len(features), -1) if apart else planes.max(axis=1))
+
+    def input_coding(self, features: Array) -> dict[str, Any] | None:
+        levels = np.repeat(self.levels, features.shape[1] // 3)
+        return {"kind": "planes", "levels": levels, "threshold": LIT_FROM}

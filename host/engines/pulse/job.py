@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+from numpy.random import Generator
 
 from ....driver.machine import GoldenMachine
 from ....rtl.design import Design
@@ -24,6 +25,7 @@ from .assumptions import assumptions
 from .cells import Cells
 from .drift import POINTS, drifted, drifted_by_bins, moments
 from .energy import costs
+from .exercise import network
 from .experiment import PulseExperiment
 from .logic import with_logic
 from .periphery import Periphery
@@ -212,6 +214,9 @@ class PulseJob(ClassifierJob):
     def write_files(self) -> None:
         if self.files and self.outputs:
             save_pulses(self.files[0], self.shape, self.outputs["events"])
+
+    def exercise(self, session: Session, design: Design, random: Generator, rounds: int) -> None:
+        network(session, design, random, 8 * rounds, count=5, run=8)
 
     def block_vectors(self, design: Design, block: str) -> "list[Step]":
         from .vectors import block_vectors

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
+from numpy.random import Generator
 from pydantic import Field
 
 from ....rtl.design import Design
@@ -18,6 +19,7 @@ from ...runs.job import Job, Row
 from ...runs.session import Session
 from ...support.sections import Section, Share
 from .energy import write_energy
+from .exercise import timing
 from .sections import DeviceSection
 
 if TYPE_CHECKING:
@@ -84,6 +86,7 @@ class TimingJob(Job):
     design_type = TimingDesign
     experiment: TimingExperiment
     shape: TimingShape
+    restorable = False
 
     def __init__(self, experiment: TimingExperiment, data: Any) -> None:
         if data is not None:
@@ -171,14 +174,16 @@ class TimingJob(Job):
         energy = {"energy_joules": joules, "energy_basis": basis}
         return history[-1] | {"device": self.device.name} | energy
 
+    def exercise(self, session: Session, design: Design, random: Generator, rounds: int) -> None:
+        timing(session, design, random, rounds, ticks=30)
+
     def block_vectors(self, design: Design, block: str) -> "list[Step]":
         from .vectors import device_vectors, timer_vectors
 
+        random = np.random.default_rng(seed := self.experiment.seed)
         if block == "spike-timer":
-            return timer_vectors(self.bursts(), BURST_BITS)
-        return device_vectors(
-            *self.device.quantised(seed := self.experiment.seed), None, np.random.default_rng(seed)
-        )
+            return timer_vectors(self.bursts(), BURST_BITS, random)
+        return device_vectors(*self.device.quantised(seed), None, random)
 
     def _reset_synapses(self, session: Session) -> Array:
         lines = np.arange(self.shape.inputs)

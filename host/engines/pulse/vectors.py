@@ -7,7 +7,7 @@ import numpy as np
 
 from ....driver.packing import pack
 from ....rtl.pulse.commands import CLOSE, DRIVE, REKEY, SENSE
-from ....rtl.pulse.device import CHANCE_BITS, DEVICE_SETTINGS
+from ....rtl.pulse.device import CHANCE_BITS, DEVICE_SETTINGS, STEPS
 from ....rtl.pulse.layout import tile_settings
 from ....rtl.pulse.network import PulseDesign
 from ....sim_models.fixed import Array
@@ -19,7 +19,8 @@ from ....sim_models.pulse.shape import PulseShape
 from ....sim_models.pulse.table import Ends, is_stuck, pulsed, pulsed_between
 from ....sim_models.randomness import draw
 from ....testbench.simulated import integers
-from ....testbench.vectors import Step
+from ....testbench.vectors import Step, loading, reading
+from ...runs.arbitrary import any_values
 
 COUNT = 200
 ROUGH = {"spread": 9000, "stuck": 12_000}
@@ -37,26 +38,28 @@ def block_vectors(design: PulseDesign, block: str, model: PulseModel, seed: int)
     return device_vectors(model.regions["steps"], settings, ends, random)
 
 
-def loading(
+def _loading(
     port: str, words: Array, width: int, addresses: Iterable[int] | None = None
 ) -> list[Step]:
-    """Write a memory, or some of its ``addresses``, through its ``RegionSignature``."""
-    hold, flat = {f"{port}__select": 1, f"{port}__write": 1}, words.ravel().tolist()
-    return [
-        Step(
-            hold=hold | {f"{port}__address": n, f"{port}__write_data": flat[n] % 2**width}, linger=1
-        )
-        for n in addresses or range(len(flat))
-    ] + [Step(hold={f"{port}__write": 0}, linger=8), Step(hold={f"{port}__select": 0}, linger=2)]
+    """Write a memory, or some of its ``addresses``."""
+    flat = words.ravel().tolist()
+    return loading({n: flat[n] % 2**width for n in addresses or range(len(flat))}, port)
 
 
 def device_vectors(
     table: Array, settings: Mapping[str, Any], ends: Ends | None, random: np.random.Generator
 ) -> list[Step]:
-    """The device as it is, and then with variation and stuck devices."""
-    steps, table = loading("table", table, f.STEP_BITS), table.astype(np.int64)
+    """The device as it is, with variation and stuck devices, and then with arbitrary steps."""
+    steps, table = _loading("table", table, f.STEP_BITS), table.astype(np.int64)
     own_settings = {field.name: int(settings[field.name]) for field in DEVICE_SETTINGS[1:]}
-    for s in own_settings, own_settings | ROUGH:
+    arbitrary = [
+        {x.name: int(any_values(random, x)) for x in DEVICE_SETTINGS[1:]} for _ in range(3)
+    ]
+    for s in own_settings, own_settings | ROUGH, *arbitrary:
+        if s is arbitrary[0]:
+            table = any_values(random, STEPS.element, table.shape)
+            words = dict(enumerate((table.ravel() % 2**f.STEP_BITS).tolist()))
+            steps += loading(words, "table") + reading(dict(list(words.items())[::97]), "table")
         sent, expected = [], []
         for n in range(COUNT):
             code = (0, f.TOP)[n % 2] if n < 20 else int(random.integers(f.TOP + 1))
@@ -109,13 +112,13 @@ def converter_vectors(
 
 
 def tile_vectors(design: PulseDesign, model: PulseModel, random: np.random.Generator) -> list[Step]:
-    """Every command, on the first two rows and the last one of each layer."""
+    """Every command, on the first row of each layer, the last, and one between."""
     shape, region = design.shape, design.layout.region("conductances")
     model.settings |= ROUGH | {"scheme": f.REFRESH}
     cells = model.regions["conductances"]
     cells[:] = random.integers(f.TOP + 1, size=cells.shape)
     rows = [
-        np.unique(np.minimum([0, 1, x.rows], x.rows - 1)).astype(np.uint32) for x in shape.layers
+        np.unique([0, random.integers(x.rows), x.rows - 1]).astype(np.uint32) for x in shape.layers
     ]
     used = np.zeros(cells.shape, bool)
     for pairs, chosen in zip(shape.split(used), rows, strict=True):
@@ -123,10 +126,10 @@ def tile_vectors(design: PulseDesign, model: PulseModel, random: np.random.Gener
     placed = region.placement()
     addresses = np.flatnonzero(used.ravel()[placed[:, 0]] & (placed[:, 0] >= 0)).tolist()
     words = cells.ravel()[placed].astype(np.int64) @ [1, 1 << f.CODE_BITS]
-    steps = loading("conductances", words, region.element.bits, addresses)
-    steps += loading("steps", model.regions["steps"], f.STEP_BITS)
+    steps = _loading("conductances", words, region.element.bits, addresses)
+    steps += _loading("steps", model.regions["steps"], f.STEP_BITS)
     if shape.physical:
-        steps += loading("variances", model.regions["variances"], f.VARIANCE_BITS)
+        steps += _loading("variances", model.regions["variances"], f.VARIANCE_BITS)
     fields = tile_settings(shape)
     [settings] = integers(
         pack(fields, {x.name: np.array([model.settings[x.name]]) for x in fields})
@@ -138,7 +141,8 @@ def tile_vectors(design: PulseDesign, model: PulseModel, random: np.random.Gener
             exchanges += _layer_exchanges(model, k, chosen, design.lanes, key, random)
         sent, replies = zip(*exchanges, strict=True)
         steps.append(Step({"i": sent}, {"o": replies}, {"step": step, "settings": settings}))
-    return steps
+    words = cells.ravel()[placed].astype(np.int64) @ [1, 1 << f.CODE_BITS]
+    return steps + reading({n: int(words[n]) for n in addresses}, "conductances")
 
 
 def _layer_exchanges(
@@ -178,8 +182,14 @@ def _layer_exchanges(
     return found
 
 
-def timer_vectors(bursts: Array, width: int) -> list[Step]:
-    """Every interval, early and late in turn."""
+def timer_vectors(bursts: Array, width: int, random: np.random.Generator) -> list[Step]:
+    """Every interval, early and late in turn: through the job's window, and an arbitrary one."""
     sent = [{"interval": n, "late": late} for n in range(bursts.shape[1]) for late in (0, 1)]
-    pulses = [x["late"] for x in sent for _ in range(bursts[x["late"], x["interval"]])]
-    return [*loading("window", bursts, width), Step({"i": sent}, {"o": pulses}, linger=8)]
+    steps = []
+    other = random.integers(2**width, size=bursts.shape) >> random.integers(
+        width, size=bursts.shape
+    )
+    for window in bursts, other:
+        pulses = [x["late"] for x in sent for _ in range(window[x["late"], x["interval"]])]
+        steps += [*_loading("window", window, width), Step({"i": sent}, {"o": pulses}, linger=8)]
+    return steps + reading(dict(enumerate(other.ravel().tolist())), "window")

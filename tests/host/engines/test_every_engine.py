@@ -13,7 +13,7 @@ from synloom.boards.table import find_board
 from synloom.host.api import load_job
 from synloom.host.engines.loading import load_experiment
 from synloom.host.engines.register import ENGINES, find_engine, job_for
-from synloom.host.runs.export import export_job
+from synloom.host.runs.export.folder import export_job
 from synloom.host.runs.runner import check_job
 from synloom.testbench import simulator
 from synloom.testbench.virtual_board import Noise, VirtualBoard
@@ -66,7 +66,7 @@ def test_it_matches_over_a_noisy_link(engine):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_its_exports_compile_together_and_pass_with_no_initial_values(engine, tmp_path):
-    job = demo_job(engine)
+    job = demo_job(engine).shortened({"network.hidden": [3]} if engine == "pulse" else {})
     design = job.design()
     folders = [
         export_job(job, design, block, tmp_path / str(block), None)
@@ -75,6 +75,7 @@ def test_its_exports_compile_together_and_pass_with_no_initial_values(engine, tm
     for folder in folders:
         (module,) = (path for path in folder.glob("*.v") if not path.stem.endswith("_tb"))
         assert not re.search(r"^\s*(initial\b|reg [^;]*=)", module.read_text(), re.MULTILINE)
+        subprocess.run(["make", "-s", "lint"], cwd=folder, check=True)
         done = bench(*folders, top=folder)
         assert re.match(r"PASS: [1-9]\d* values", done.stdout), (folder.name, done.stdout)
 

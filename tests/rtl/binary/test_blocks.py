@@ -9,11 +9,8 @@ from amaranth.lib import wiring
 
 from synloom.host.engines.binary.vectors import (
     FAULTY,
-    KEY,
     active_lines,
-    below,
     block_vectors,
-    loading,
     number,
     records,
 )
@@ -30,15 +27,21 @@ from synloom.rtl.binary.windowed import WindowedBuild, WindowedDesign
 from synloom.rtl.blocks.spram_array import SpramArray
 from synloom.sim_models.binary import faults, paper, windowed
 from synloom.sim_models.binary.shape import PaperShape, WindowedShape
+from synloom.sim_models.randomness import draws
 from synloom.testbench.bench import Bench
-from synloom.testbench.vectors import Step
+from synloom.testbench.vectors import Step, loading
 
+KEY = 0x5EED1234
 PAPER = PaperDesign(PaperShape(11, 3, (5, 2), input_bits=2), PaperBuild(4, 2, 2))
 NET = PAPER.shape.networks[0]
 SHAPE = WindowedShape(5, 10, 3, 6, 2, 2, rows=10, banks=2, labels=3, bucket=3)
 WINDOWED = WindowedDesign(SHAPE, WindowedBuild(2, 2))
 WIDE = WindowedDesign(replace(SHAPE, faults=True), WindowedBuild(8, 3, spram=True))
 HELD_FAULTS = FAULTS.const({name: getattr(FAULTY, name) for name, _ in FAULTS}).as_bits()
+
+
+def below(limit, purpose, *shape):
+    return ((draws(1, purpose, int(np.prod(shape))) * limit) >> 32).reshape(shape)
 
 
 def play(block, *steps):

@@ -44,7 +44,7 @@ def test_the_draw_source_counts_from_each_key():
     ("sizes", "lanes"), [((1, 1, 1), (1, 1)), ((5, 3, 4), (2, 2)), ((3, 12, 3), (1, 5))]
 )
 def test_the_network(sizes, lanes):
-    assert play(job_of("xor", *sizes, lanes), "network") == 20 * sizes[2]
+    assert play(job_of("xor", *sizes, lanes), "network") == 80 * sizes[2]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from synloom.host.api import load_job
-from synloom.host.engines.pulse.vectors import loading
 from synloom.rtl.pulse.crossbar import Crossbar, conductance_region
 from synloom.rtl.pulse.draws import KeyedDraws
 from synloom.rtl.pulse.lists import Lists, line_port
@@ -12,6 +11,7 @@ from synloom.sim_models.pulse.formats import CODE_BITS, TOP
 from synloom.sim_models.pulse.shape import PulseShape
 from synloom.sim_models.randomness import draw
 from synloom.testbench.bench import Bench
+from synloom.testbench.vectors import loading
 
 EVERYTHING = {
     "network.hidden": [5],
@@ -43,7 +43,7 @@ def test_crossbar_sums_reads_and_stores():
     words = codes.ravel()[conductance_region(shape, lanes).placement()] @ [1, 1 << CODE_BITS]
     crossbar = Crossbar(shape, lanes)
     with Bench(crossbar) as bench:
-        bench.play(loading("host", words, 2 * CODE_BITS))
+        bench.play(loading(dict(enumerate(words.ravel().tolist()))))
         for layer, pairs in enumerate(shape.split(codes)):
             access = {"layer": layer, "row": 2, "column": pairs.shape[1] - 1}
             hold = {"i__payload": crossbar.i.payload.shape().const(access).as_bits()}

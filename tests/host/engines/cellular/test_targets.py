@@ -74,6 +74,9 @@ def test_a_planted_fault_fails_the_check(monkeypatch):
     monkeypatch.setattr(stage, "RATE_BITS", stage.RATE_BITS + 1)
     verdict = synloom.check("denoise", on="cocotb", limit=42, overrides=SMALL)
     assert not verdict.match and verdict.difference.where.endswith(", x")
+    assert verdict.cause.figures["where"] == "result x"
+    assert f"result {verdict.cause.sample}," in verdict.difference.where
+    assert verdict.cause.cycle > verdict.cause.sample
 
 
 @pytest.mark.parametrize(("noise", "program"), [("impulse", "impulse"), ("gaussian", "gaussian")])

@@ -1,27 +1,49 @@
 """The pulse engines on settings and states that no job would choose."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
-from synloom.sim_models.pulse import formats as f
-from synloom.sim_models.randomness import draw
+from ....sim_models.fixed import Array
+from ....sim_models.pulse import formats as f
+from ....sim_models.pulse.shape import PulseShape
+from ....sim_models.randomness import draw
+from ...runs.arbitrary import any_counters, any_samples, any_values
+from ...runs.session import Session
 
-from .values import any_counters, any_samples, any_values
 
-
-def scramble(random, session, addresses):
+def scramble(random: Generator, session: Session, addresses: Any) -> dict[str, Any]:
     session.configure(**{x.name: any_values(random, x, x.count) for x in session.layout.settings})
     gain = random.integers(1 << 15) >> random.integers(6)
     # Often, one device is only just stuck or only just free.
     own = draw(session.settings["device_key"], int(random.choice(addresses))) >> 32 - f.STUCK_BITS
     session.configure(stuck=random.choice([0, 9000, own, own + 1]), gain=gain)
-    steps = random.integers(-(1 << 15), 1 << 15, (2, f.BINS, f.QUANTILES)) >> random.integers(7)
-    session.write("steps", np.abs(steps) // 2 if random.random() < 0.6 else steps)
     return any_counters(random, session)
 
 
-def physics(session, shape, random, usual):
+def any_steps(random: Generator) -> Array:
+    steps = random.integers(-(1 << 15), 1 << 15, (2, f.BINS, f.QUANTILES)) >> random.integers(7)
+    return np.abs(steps) // 2 if random.random() < 0.6 else steps
+
+
+def kind_of(turn: int) -> tuple[bool, bool, bool]:
+    """Whether a round has tiny sums, tiny steps, and devices at their ends."""
+    return turn % 6 == 3, turn % 16 == 6, turn % 9 == 0
+
+
+def fill(session: Session, shape: PulseShape, random: Generator, turn: int) -> None:
+    tiny_sums, tiny_steps, at_ends = kind_of(turn)
+    codes = random.integers(0, f.TOP + 1, (shape.pairs, 2))
+    if tiny_sums:  # So small that their lowest bits reach the scores.
+        codes = codes[:, :1] ^ random.integers(8, size=codes.shape)
+    session.write("conductances", (codes > 4000 * (turn % 18 > 0)) * f.TOP if at_ends else codes)
+    tiny = random.integers(1 << 12, size=(2, f.BINS, f.QUANTILES))
+    session.write("steps", tiny if tiny_steps else any_steps(random))
+
+
+def physics(session: Session, shape: PulseShape, random: Generator, usual: bool) -> None:
     """Fills the tile's optional parts, with ``usual`` values or with any."""
     for region in session.layout.regions[2:]:
         values = any_values(random, region.element, np.prod(region.shape)).reshape(region.shape)
@@ -43,10 +65,16 @@ def physics(session, shape, random, usual):
         session.configure(jitter=random.integers(2) * random.integers(200))
 
 
-def network(session, design, random, rounds):
-    """Gives the events that were counted."""
-    shape, events = design.shape, Counter()
-    for n in range(rounds):
+def network(
+    session: Session, design: Any, random: Generator, rounds: int, count: int = 12, run: int = 1
+) -> Counter[str]:
+    """Gives the events that were counted. Up to ``run`` rounds of a kind share their memories."""
+    shape, events, turns = design.shape, Counter[str](), sorted(range(rounds), key=kind_of)
+    for place, n in enumerate(turns):
+        if place % run == 0 or kind_of(n) != kind_of(turns[place - 1]):
+            if place:
+                session.state()
+            fill(session, shape, random, n)
         events.subtract(scramble(random, session, shape.addresses().ravel()))
         session.configure(
             rule=n // 2 % 3,
@@ -66,28 +94,29 @@ def network(session, design, random, rounds):
             session.configure(shift=random.integers(8, 12, depth), adc_limit=32767, adc_mask=n % 2)
             session.configure(margin=random.integers(9000))
             session.configure(line_rate=[5000] * depth, column_rate=[9000] * depth)
-        codes = random.integers(0, f.TOP + 1, (shape.pairs, 2))
-        if n % 6 == 3:  # Sums so small that their lowest bits reach the scores.
-            codes = codes[:, :1] ^ random.integers(8, size=codes.shape)
+        tiny_sums, tiny_steps, _ = kind_of(n)
+        if tiny_sums:
             session.configure(shift=random.integers(3, size=len(shape.layers)), adc_mask=0)
-        if n % 16 == 6:  # Steps so small that a refill takes hundreds of pulses.
-            session.write("steps", random.integers(1 << 12, size=(2, f.BINS, f.QUANTILES)))
+        if tiny_steps:  # A refill then takes hundreds of pulses.
             session.configure(gain=random.integers(30, 200), spread=0)
-        session.write("conductances", codes if n % 9 else (codes > 4000 * (n % 18 > 0)) * f.TOP)
-        session.process(any_samples(random, session.layout, shape.labels))
-        events.update(session.state().counters)
+        session.process(any_samples(random, session.layout, shape.labels, count))
+        events.update(session.read_counters())
+    session.state()
     return events
 
 
-def timing(session, design, random, rounds):
-    inputs, events = design.shape.inputs, Counter()
+def timing(
+    session: Session, design: Any, random: Generator, rounds: int, ticks: int = 150
+) -> Counter[str]:
+    inputs, events = design.shape.inputs, Counter[str]()
     for n in range(rounds):
         density = (0.2, 0.02, 1, 0.01, 0.1, 0)[n % 6]
         events.subtract(scramble(random, session, inputs))
+        session.write("steps", any_steps(random))
         session.write("window", random.integers(0, 4, (2, 128)))
         session.write("ages", random.integers(0, 128, inputs))
         session.write("conductances", random.integers(0, f.TOP + 1, inputs))
-        spikes = random.random((150, inputs)) < density
-        session.process({"teach": (random.random(150) < density / 4) * 1, "spikes": spikes * 1})
+        spikes = random.random((ticks, inputs)) < density
+        session.process({"teach": (random.random(ticks) < density / 4) * 1, "spikes": spikes * 1})
         events.update(session.state().counters)
     return events

@@ -1,18 +1,39 @@
 """Both binary rules on arbitrary cells, settings and samples."""
 
+from typing import Any
+
 import numpy as np
+from numpy.random import Generator
 
-from synloom.sim_models.binary.faults import Faults, stick
-from synloom.sim_models.binary.shape import CONTRAST_BITS, RATE_BITS, SHARE_BITS
+from ....driver.packing import take
+from ....sim_models.binary.faults import Faults, stick
+from ....sim_models.binary.shape import (
+    CONTRAST_BITS,
+    RATE_BITS,
+    ROW_ADDRESS,
+    ROW_BITS,
+    SHARE_BITS,
+    NetworkShape,
+)
+from ....sim_models.randomness import draw
+from ...runs.arbitrary import any_counters, any_samples, any_values
+from ...runs.session import Session
 
-from .values import any_counters, any_samples, any_values
 
-
-def any_share(random, bits):
+def any_share(random: Generator, bits: int) -> int:
     return int(random.choice([0, 1, *random.random(6)]) * 2**bits)
 
 
-def scramble(random, session, shape):
+def edge_key(random: Generator, net: NetworkShape, label: int, step: int, below: int) -> int:
+    """A key whose sample at ``step`` draws the row just above its bucket or, with ``below`` = 1,
+    just under it. By chance that happens once in hundreds of samples."""
+    keys = random.integers(2**32, size=16 * net.rows)
+    chance = draw(draw(keys, step), ROW_ADDRESS + 1) % 2**ROW_BITS
+    rows = chance * (net.rows - net.bucket) >> ROW_BITS
+    return int(keys[np.abs(rows + below - label * net.bucket).argmin()])
+
+
+def scramble(random: Generator, session: Session, shape: Any) -> None:
     """Every setting, counter and cell; the shares of faults reach from none to all."""
     session.configure(**{x.name: any_values(random, x, x.count) for x in session.layout.settings})
     session.configure(rate=any_share(random, RATE_BITS))
@@ -27,7 +48,7 @@ def scramble(random, session, shape):
             session.write(region.name, random.random(region.shape) < share)
 
 
-def paper(session, design, random, rounds):
+def paper(session: Session, design: Any, random: Generator, rounds: int, count: int = 12) -> None:
     shape = design.shape
     for turn in range(rounds):
         scramble(random, session, shape)
@@ -38,11 +59,20 @@ def paper(session, design, random, rounds):
         session.configure(rate=session.settings["rate"] >> random.integers(shape.input_bits))
         for train in 0, *random.integers(len(shape.buckets) + 1, size=2), 0:
             session.configure(train=train)
-            session.process(any_samples(random, session.layout, shape.labels))
+            session.process(any_samples(random, session.layout, shape.labels, count))
+        for number, net in enumerate(shape.networks, 1):
+            for below in 0, 1:
+                sample = take(any_samples(random, session.layout, shape.labels), slice(2, 3))
+                sample["label"][0] = label = below + random.integers(shape.labels - 1)
+                key = edge_key(random, net, label, session.read_counters()["step"], below)
+                session.configure(train=number, write_key=key, rate=1 << RATE_BITS)
+                session.process(sample)
         session.state()
 
 
-def windowed(session, design, random, rounds):
+def windowed(
+    session: Session, design: Any, random: Generator, rounds: int, count: int = 12
+) -> None:
     shape = design.shape
     for turn in range(rounds):
         scramble(random, session, shape)
@@ -60,5 +90,5 @@ def windowed(session, design, random, rounds):
         session.write("templates", np.where(taken, session.read("templates"), fresh))
         for recruit, train in (0, 0), (1, turn % 2), (0, 1), (0, 0):
             session.configure(recruit=recruit, train=train)
-            session.process(any_samples(random, session.layout, shape.labels))
+            session.process(any_samples(random, session.layout, shape.labels, count))
         session.state()

@@ -1,0 +1,1 @@
+"""An engine or one of its blocks, as a folder that needs no Python."""

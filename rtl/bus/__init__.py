@@ -1,0 +1,1 @@
+"""An engine behind a processor's bus, and its streams as AXI-Stream."""
