@@ -17,6 +17,6 @@ else:
 
 print(*device.notes, device, sep="\n")
 
-assessment = device.assess("iris", epochs=10)  # device.assess() uses the digits
+assessment = device.assess(seeds=3)  # A quick look, on the digits
 print(assessment)
 print("Report:", assessment.save("assessment"))

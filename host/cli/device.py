@@ -113,7 +113,10 @@ def fit_command(
 @click.option("--label", metavar="COLUMN", help="A table's label column.")
 @click.option("--limit", type=int, help="Use the first N training and N test samples.")
 @click.option("--epochs", type=int, help="Passes over the training set.")
-@click.option("--seeds", type=int, default=10, show_default=True, help="Runs of each variant.")
+@click.option("--against", metavar="DEVICE", help="Compare with this device, on the same seeds.")
+@click.option(
+    "--seeds", type=int, default=10, help="Runs of each variant: 10, or 3 for a quick look."
+)
 @click.option("--seed", type=int, default=1, help="The first run's seed.")
 @click.option("--workers", type=click.IntRange(1), help="Processes; by default, as needed.")
 @set_option
@@ -132,14 +135,14 @@ def assess_command(
     from ..runs import folder
     from ..studies.assess import Device
     from ..studies.assessment_report import check_folder
-    from ..studies.verdict import ranking_rows
+    from ..studies.verdict import method_table, ranking_table
 
     if out and out.suffix.lower() in (".html", ".htm"):
         raise SynloomError(f"--out takes a folder for the report and its plots: try {out.stem}")
     loaded = Device.load(*device)
     out = out or _free_folder(loaded.model.name)
     check_folder(out)
-    folder.check_folder(out, (), overwrite, [*device, arguments["data"]])
+    folder.check_folder(out, (), overwrite, [*device, arguments["data"], arguments["against"]])
     for note in loaded.notes:
         click.echo(note, err=True)
     with progress_bars() as progress:
@@ -148,9 +151,10 @@ def assess_command(
     if as_json:
         print_figures(found.figures | {"report": str(report)}, as_json)
         return
-    click.echo(f"{found}\n")
-    if found.effects:
-        print_table(ranking_rows(found))
+    click.echo(found)
+    for table in filter(lambda table: table.rows, (method_table(found), ranking_table(found))):
+        click.echo()
+        print_table([table.columns, *table.rows])
     click.echo(f"\nReport: {report}")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .console import print_figures, progress_bars
+from .console import print_figures, print_table, progress_bars
 from .options import (
     Decorator,
     experiment_options,
@@ -14,6 +14,18 @@ from .options import (
     target_options,
     together,
 )
+
+verbose_option = click.option("--verbose", is_flag=True, help="Print the counters too.")
+
+
+def print_run(figures: dict[str, Any], as_json: bool, verbose: bool) -> None:
+    from ..runs.summary import figure_lines, opening
+
+    if as_json:
+        return print_figures(figures, as_json)
+    for line in opening(figures):
+        click.echo(line)
+    print_table(figure_lines(figures, verbose))
 
 
 def out_options(purpose: str) -> Decorator:
@@ -28,13 +40,14 @@ def out_options(purpose: str) -> Decorator:
 @target_options("golden")
 @out_options("Save the run, its state and a report in this folder, or resume it from there.")
 @json_option
-def run_command(as_json: bool, **arguments: Any) -> None:
+@verbose_option
+def run_command(as_json: bool, verbose: bool, **arguments: Any) -> None:
     """Run a preset or an experiment file."""
     from ..api import run
 
     with progress_bars() as progress:
         result = run(progress=progress, **arguments)
-    print_figures(result.figures, as_json)
+    print_run(result.figures, as_json, verbose)
 
 
 @click.command("check")
@@ -42,12 +55,13 @@ def run_command(as_json: bool, **arguments: Any) -> None:
 @target_options("rtl")
 @out_options("Save the run, its state and a report in this folder.")
 @json_option
-def check_command(as_json: bool, **arguments: Any) -> None:
+@verbose_option
+def check_command(as_json: bool, verbose: bool, **arguments: Any) -> None:
     """Run on a target and on the golden model, and compare every value."""
     from ..api import check
 
     with progress_bars() as progress:
         verdict = check(progress=progress, **arguments)
-    print_figures(verdict.figures, as_json)
+    print_run(verdict.figures, as_json, verbose)
     if not verdict.match:
         raise SystemExit(1)

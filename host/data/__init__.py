@@ -3,6 +3,7 @@
 import logging
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,10 @@ from .table import read_labelled, read_rows
 def load_dataset(section: DataSection, data: Any = None) -> Dataset:
     """The data that ``section`` names, or ``data``: a ``Dataset``, or two or four arrays."""
     if data is None and (path := _kept_path(section)):
-        return cut(*read_kept(path, section))
-    return cut(_read(section, data), section)
+        found = cut(*read_kept(path, section))
+    else:
+        found = cut(_read(section, data), section)
+    return found if data is not None else replace(found, name=Path(section.source).name)
 
 
 def keep_dataset(path: Path, section: DataSection, data: Any = None) -> None:

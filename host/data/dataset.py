@@ -16,6 +16,8 @@ MAX_VALUES = 1 << 30
 NO_VALUE = (-99, -999, -9999, -99999, 999, 9999, 99999)
 """Numbers that instruments and people put for a missing value."""
 
+CLOTHES = "T-shirt,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ankle boot"
+
 Categories = tuple[tuple[str, ...], ...]
 
 
@@ -68,6 +70,13 @@ class Dataset:
     notes: tuple[str, ...] = ()
     columns: tuple[str | int, ...] = ()
     categories: Categories = ()
+    name: str = "the given arrays"
+
+    @property
+    def titles(self) -> tuple[str, ...]:
+        """What figures call the classes."""
+        named = self.name == "fashion-mnist" and self.classes == tuple("0123456789")
+        return tuple(CLOTHES.split(",")) if named else self.classes
 
     @property
     def features(self) -> int:

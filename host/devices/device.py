@@ -1,6 +1,6 @@
 """A device with the record of its fit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -56,7 +56,7 @@ class DeviceRecord:
         if len({path.parent for path in paths}) == 1:
             for path in paths:
                 notes = [note.replace(str(path.expanduser()), path.name) for note in notes]
-        return cls(fit.model, tuple(notes), fit.figures, fit.measured)
+        return cls(replace(fit.model, notes=tuple(notes)), tuple(notes), fit.figures, fit.measured)
 
     @classmethod
     def from_parameters(cls, states: Any = None, **options: Any) -> Self:
@@ -82,12 +82,11 @@ class DeviceRecord:
                 key: np.array(value, float) if isinstance(value, list) else float(value)
                 for key, value in record.get("measured", {}).items()
             }
-            notes = tuple(map(str, record.get("reading", {}).get("notes", ())))
             fitted = {
                 key: value if isinstance(value, int) else float(value)
                 for key, value in record.get("figures", {}).items()
             }
-            device = cls(model, notes, fitted, measured)
+            device = cls(model, model.notes, fitted, measured)
             _check_record(device)
         except (ValueError, TypeError, KeyError):
             raise SynloomError(f"{paths[0]}: its record of the fit is damaged: fit again") from None

@@ -69,6 +69,8 @@ def save_device(
     """``record`` holds tables about the fit, which change nothing in the device."""
     check_device_path(Path(path))
     values = {field.name: getattr(device, field.name) for field in dataclasses.fields(device)}
+    notes = values.pop("notes")
+    record = record or ({"reading": {"notes": notes}} if notes else None)
     text = "# A Synloom device. Conductances are in siemens, and shares run from 0 to 1.\n"
     text += plain_toml({"format": FORMAT, "kind": kind_of(type(device))} | values)
     if record:
@@ -96,9 +98,11 @@ def read_device(path: Path) -> tuple[DeviceModel, dict[str, dict[str, Any]]]:
                 raise SynloomError(f"unknown key {key}: {suggestion(key, known)}")
         for title, table in record.items():
             for key in table.keys() & get_type_hints(KINDS[kind]).keys():
-                if title != "figures":
+                if title != "figures" and key != "notes":
                     raise SynloomError(f"{key} has no effect under [{title}]: move it to the top")
-        return build_model(KINDS[kind], {"name": path.stem, "source": path.name} | raw), record
+        notes = record.get("reading", {}).get("notes", ())
+        usual = {"name": path.stem, "source": path.name, "notes": notes}
+        return build_model(KINDS[kind], usual | raw), record
     except SynloomError as error:
         raise SynloomError(f"{path}: {error}") from None
 

@@ -1,6 +1,5 @@
 """``device.source``: a built-in device's name, a file, or the device itself."""
 
-import logging
 from collections.abc import Callable, Collection
 from os import PathLike
 from pathlib import Path
@@ -50,10 +49,7 @@ def load_device(path: str | PathLike[str], kind: type[Kind]) -> Kind:
     else:
         from ..devices.device import DeviceRecord
 
-        fitted = DeviceRecord.load(*paths)
-        for note in fitted.notes:
-            logging.getLogger("synloom").info("%s", note)
-        model = fitted.model
+        model = DeviceRecord.load(*paths).model
     if not isinstance(model, kind):
         found = kind_of(type(model))
         raise SynloomError(

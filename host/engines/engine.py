@@ -8,6 +8,7 @@ from ...sim_models.errors import SynloomError
 from ..runs.experiment import Experiment
 from ..runs.job import Job
 from ..runs.runner import Result
+from ..runs.trends import Trend
 from ..support.page import Plot
 from .plan import Plan
 
@@ -22,6 +23,18 @@ class Task(Generic[ItsExperiment, ItsJob]):
     experiment: type[ItsExperiment]
     job: Callable[[ItsExperiment, Any], ItsJob]
     plots: Callable[[ItsJob, Result], Iterable[Plot]]
+    trends: Callable[[ItsJob, Result], Iterable[Trend]] = lambda job, result: ()
+    """Further tests of the trained network, which `assess` gathers over its seeds."""
+
+
+@dataclass(frozen=True)
+class Assessed:
+    """`assess` runs this preset, by default on this data. ``plan`` takes the experiment with the
+    device in it, and the figures of that device's fit."""
+
+    preset: str
+    data: str
+    plan: Callable[[Any, Mapping[str, Any]], Plan]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +48,7 @@ class Engine:
     """A format string over that run's figures."""
     devices: Mapping[str, str]
     """A line about each built-in device, by name."""
-    plan: Callable[[Any], Plan] | None
+    assessed: Assessed | None
     """How to assess one of its devices, if it takes any."""
 
     def task(self, raw: Mapping[str, Any]) -> Task[Any, Any]:

@@ -20,7 +20,7 @@ from ..runs.job import Job
 from ..runs.runner import Checkpoint
 from ..runs.saved import EXPERIMENT, FILES, STATE, SavedRun, load_run
 from ..support.files import read_text
-from ..support.sections import assign, explain, known_keys, suggestion
+from ..support.sections import assign, explain, flattened, known_keys, suggestion
 from ..support.toml import read_toml
 from .register import find_engine, job_for
 
@@ -62,6 +62,8 @@ def load_experiment(
             if key not in known_keys(kind, path):
                 raise SynloomError(f"--{option} does not apply to {name}: leave it out")
             assign(raw, kind.OPTIONS[option], value)
+    if name in preset_names() and _departs(raw, _read(source)[1]):
+        raw.pop("description", None)  # It would name other data or another network.
     try:
         experiment: Experiment = kind.model_validate(raw)
     except ValidationError as error:
@@ -80,6 +82,8 @@ def load_job(
     that of the defaults."""
     if isinstance(data, str | PathLike):
         options, data = options | {"data": data}, None
+    if data is not None and str(experiment) in preset_names():
+        overrides = {"description": ""} | dict(overrides or {})
     job = job_for(load_experiment(experiment, overrides, **options).under(version), data)
     job.inputs = (experiment, *input_files(job.experiment))
     if isinstance(experiment, str | PathLike):
@@ -136,6 +140,14 @@ def job_or_run(experiment: str, **options: Any) -> tuple[Job, Checkpoint | None]
             raise SynloomError(f"--{name} cannot change the saved run {folder}: leave it out")
     point = saved.finished_point()
     return rebuilt_job(folder, saved), point if point.state.regions else None
+
+
+def _departs(raw: Mapping[str, Any], preset: Mapping[str, Any]) -> bool:
+    own, usual = (
+        (x.get("description"), flattened(x).get("data.source"), x.get("network"), x.get("rule"))
+        for x in (raw, preset)
+    )
+    return own[0] == usual[0] and own != usual
 
 
 def _read(source: Source) -> tuple[str, dict[str, Any]]:

@@ -7,8 +7,7 @@ from ...sim_models.errors import SynloomError
 from ..devices.files import ENGINE_OF, DeviceModel, kind_of
 from ..runs.experiment import Experiment
 from ..runs.job import Job
-from .engine import Engine, Task
-from .plan import Plan
+from .engine import Assessed, Engine, Task
 
 ENGINES = ("binary", "perturb", "cellular", "pulse")
 """Each is a folder here, whose ``ENGINE`` is an ``Engine``."""
@@ -32,7 +31,7 @@ def job_for(experiment: Experiment, data: Any = None) -> Job:
     return job
 
 
-def plan_for(model: DeviceModel) -> Plan:
-    plan = find_engine(ENGINE_OF[kind_of(type(model))]).plan
-    assert plan
-    return plan(model)
+def assessed_as(model: DeviceModel) -> Assessed:
+    assessed = find_engine(ENGINE_OF[kind_of(type(model))]).assessed
+    assert assessed
+    return assessed

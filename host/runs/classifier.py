@@ -97,4 +97,5 @@ class ClassifierJob(Classifying):
         return row
 
     def summarise(self, session: Session, history: list[Row]) -> Row:
-        return {"accuracy": history[-1]["accuracy"], "majority_baseline": self.data.baseline}
+        known = {"majority_baseline": self.data.baseline, "test_set_size": len(self.data.test_y)}
+        return {"accuracy": history[-1]["accuracy"]} | known

@@ -54,7 +54,7 @@ def clear(folder: Path, names: Iterable[str]) -> None:
     index = folder / PLOTS / ".index"
     listed = index.read_text("utf-8").split() if index.exists() else []
     for plot in (folder / PLOTS).glob("*"):
-        if plot.stem in listed and plot.suffix in (".svg", ".png", ".csv"):
+        if plot.stem in listed and plot.suffix in (".svg", ".png", ".pdf", ".csv"):
             plot.unlink()
     for name in (*names, REPORT):
         (folder / name).unlink(missing_ok=True)

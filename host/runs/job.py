@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
@@ -65,6 +65,9 @@ class Job(ABC):
     void_keys: Mapping[str, Any] = MappingProxyType({})
     """Keys that the caller's arrays made void, with the values that say so in a file."""
 
+    last_test_only: bool = False
+    """Lets it leave out the tests on the way, which changes the random draws after them."""
+
     outputs: Records | None = None
     """What the last stage or ``summarise`` leaves for Python callers and plots."""
 
@@ -91,6 +94,10 @@ class Job(ABC):
     @abstractmethod
     def block_vectors(self, design: Design, block: str) -> "list[Step]":
         """Golden test vectors for one of ``design.blocks()``, to be exported with it."""
+
+    def methods(self) -> Iterable[str]:
+        """Sentences on the network, its rule and its devices, for a paper."""
+        return ()
 
     def write_files(self) -> None:  # noqa: B027
         """Write ``files``. Only ``run`` and ``check`` call this, after the last stage."""

@@ -2,28 +2,19 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ...sim_models.fixed import Array
 from ..data.dataset import Dataset
-from ..support.page import Plot, Table, literal, new_figure
+from ..support.page import Plot, Table, literal, new_figure, percent_axis, with_unit
 from .job import Row
 from .runner import Result
+from .trends import Trend, curve_of, learning_trend
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-MAX_MAPS = 40
-MAX_NAMED = 30
-
-
-def percent_axis(axes: "Axes") -> None:
-    from matplotlib.ticker import PercentFormatter
-
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid(alpha=0.3)
+MAX_MAPS = 20
+MAX_NAMED, MAX_WRITTEN = 24, 12
 
 
 def short(name: object) -> str:
@@ -31,14 +22,15 @@ def short(name: object) -> str:
     return literal(text if len(text) <= 18 else f"{text[:17]}…")
 
 
-def classifier_plots(data: Dataset, result: Result) -> Iterator[Plot]:
-    scored = [row for row in result.history if row.get("accuracy") is not None]
-    if len(scored) > 1:
-        epochs = [row.get("epoch", n + 1) for n, row in enumerate(scored)]
-        yield learning_curve(epochs, [row["accuracy"] for row in scored])
+def classifier_plots(data: Dataset, result: Result, curves: Trend | None = None) -> Iterator[Plot]:
+    """``curves`` may put others beside the run's own learning."""
+    own = curve_of(result)
+    if len(own) > 1:
+        first = len(result.history) - len(own) + 1
+        yield (curves or learning_trend({"this run": [own]}, first)).plot()
     labels = (result.outputs or {}).get("label")
     if labels is not None and labels.shape == data.test_y.shape:
-        yield confusion_matrix(data.test_y, labels, data.classes)
+        yield confusion_matrix(data.test_y, labels, data.titles)
 
 
 def mean_curves(name: str, caption: str, runs: Mapping[str, Sequence[Sequence[Row]]]) -> Plot:
@@ -60,40 +52,47 @@ def mean_curves(name: str, caption: str, runs: Mapping[str, Sequence[Sequence[Ro
     return Plot(name, caption, figure, Table(("run", "epoch", "mean", "deviation"), rows))
 
 
-def learning_curve(epochs: Sequence[int], accuracy: Sequence[float]) -> Plot:
-    figure = new_figure()
-    axes = figure.subplots()
-    axes.plot(epochs, accuracy, marker="o" if len(epochs) <= 60 else None, markersize=4)
-    axes.set(xlabel="Epoch", ylabel="Test accuracy")
-    axes.locator_params("x", integer=True)
-    percent_axis(axes)
-    numbers = Table.from_columns({"epoch": epochs, "accuracy": accuracy})
-    return Plot("learning-curve", "Test accuracy after each pass over the data.", figure, numbers)
-
-
 def confusion_matrix(truth: Array, predicted: Array, classes: Sequence[str]) -> Plot:
+    """``predicted`` may have a row for each of several seeds."""
     size = len(classes)
     counts = np.zeros((size, size), np.int64)
     np.add.at(counts, (truth, predicted), 1)
-    side = min(7.0, 3.4 + 0.17 * size)
-    figure = new_figure(side + 0.9, side)
+    totals = counts.sum(axis=1)
+    shares = 100 * counts / np.maximum(totals, 1)[:, None]
+    figure = new_figure(6.4, 5.2)
     axes = figure.subplots()
-    image = axes.imshow(counts, cmap="Blues", vmin=0, interpolation="none")
-    figure.colorbar(image, label="Test samples", shrink=0.8)
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="none")
     axes.set(xlabel="Predicted label", ylabel="True label")
     if size <= MAX_NAMED:
         names = [short(name) for name in classes]
         slanted = max(map(len, names)) > 3
-        axes.set_xticks(range(size), names, rotation=40 * slanted)
+        axes.set_xticks(range(size), names, rotation=45 if slanted else 0)
         axes.set_yticks(range(size), names)
         for tick in axes.get_xticklabels() if slanted else ():
             tick.set(horizontalalignment="right", rotation_mode="anchor")
-    for row, column in np.argwhere(counts) if size <= 20 else ():
-        colour = "white" if counts[row, column] > 0.6 * counts.max() else "black"
-        axes.text(column, row, counts[row, column], color=colour, ha="center", va="center", size=8)
-    rows = [[name, *line] for name, line in zip(classes, counts.tolist(), strict=True)]
-    caption = "Confusion matrix on the test set: right answers lie on the diagonal."
-    return Plot("confusion-matrix", caption, figure, Table(["true label", *classes], rows))
+    if size > MAX_WRITTEN:
+        figure.colorbar(image, label="% of the true label's samples", shrink=0.8)
+    for row, column in np.argwhere(shares > 0.5) if size <= MAX_WRITTEN else ():
+        style: Any = {"color": "white" if shares[row, column] > 60 else "black", "size": "small"}
+        axes.text(column, row, f"{shares[row, column]:.0f}", ha="center", va="center", **style)
+    rows = [[*parts[:2], *parts[2]] for parts in zip(classes, totals, shares.round(3), strict=True)]
+    caption = "Confusion matrix on the test set, in per cent of each true label's samples."
+    return Plot("confusion-matrix", caption, figure, Table(["true label", "count", *classes], rows))
+
+
+def energy_plots(figures: Row) -> Iterator[Plot]:
+    """Of the parts that are known, if any are."""
+    energy = figures.get("energy") or {}
+    parts = {key: energy[key] for key in ("reads", "conversions", "writes") if energy.get(key)}
+    if parts:
+        figure = new_figure(height=2.4)
+        axes = figure.subplots()
+        bars = axes.barh(list(parts), list(parts.values()), log=True)
+        axes.bar_label(bars, [with_unit(joules, "J") for joules in parts.values()], padding=3)
+        axes.set(xlabel="Energy of the whole run (J)", yinverted=True)
+        axes.set_xlim(min(parts.values()) / 10, max(parts.values()) * 30)
+        caption = f"Energy by part. For {figures['energy_basis']}."
+        yield Plot("energy", caption, figure, Table(("part", "joules"), list(parts.items())))
 
 
 def weight_maps(
@@ -109,15 +108,14 @@ def weight_maps(
     colours: Any = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach, "interpolation": "none"}
     if picture and weights.shape[1] == math.prod(picture):
         count = min(len(weights), MAX_MAPS)
-        columns = min(count, 5 if count <= 15 else 8)
+        columns = min(count, 5)
         rows = -(-count // columns)
-        side = 1.3 if columns <= 5 else 1.0
-        figure = new_figure(side * columns + 1.2, (side + 0.25) * rows + 0.5)
+        figure = new_figure(1.3 * columns + 1.2, 1.35 * rows + 0.4)
         grid = figure.subplots(rows, columns, squeeze=False).ravel()
         for axes, row, title in zip(grid, weights[:count], titles, strict=False):
             image = axes.imshow(row.reshape(picture), **colours)
             axes.set(xticks=[], yticks=[])
-            axes.set_title(short(title), size=9)
+            axes.set_title(short(title), size="small", pad=2)
         for axes in grid[count:]:
             axes.set_visible(False)
         figure.colorbar(image, ax=grid, label=unit, shrink=0.9)

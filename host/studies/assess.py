@@ -1,36 +1,36 @@
-"""Will a device learn, and which of its imperfections costs most?"""
+"""Will a device learn, which of its imperfections costs most, and what would help?"""
 
 import logging
 import math
-import time
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...driver.machine import Progress, no_progress
 from ...sim_models.errors import SynloomError
-from ..data import Dataset, load_dataset
+from ..data import load_dataset
 from ..devices.device import DeviceRecord
-from ..devices.files import DeviceModel
 from ..engines.loading import load_experiment
-from ..engines.plan import Plan
-from ..engines.register import job_for, plan_for
-from ..runs.runner import run_job
-from ..runs.targets import open_target
-from .assessment_report import save_report
-from .findings import DEVICE, IDEAL, SEARCH_SEEDS, VALIDATION_SHARE, Findings, Outcome
+from ..engines.plan import Keys, Method, Plan
+from ..engines.register import assessed_as
+from ..runs.experiment import Experiment
+from ..support.statistics import mean_interval
+from .assessment_report import methods_paragraph, save_report
+from .findings import DEVICE, FLOAT, IDEAL, RIVAL, Effect, Findings, Target
+from .variants import Outcome, Trainer
 from .verdict import verdict
 from .workers import run_all
 
-LEAST_SEEDS, MOST_SEEDS = 10, 1000
-MOST_EPOCHS = 200
-WORKERS_PAY_SECONDS = 20
+LEAST_SEEDS, USUAL_SEEDS, MOST_SEEDS = 3, 10, 1000
+LEAST_EPOCHS, MOST_EPOCHS = 2, 200
+WORKERS_PAY = 2_000_000
+"""Samples to present in all, from which worker processes repay their start."""
+WORTH_A_TARGET, RECOVERED = 0.01, 0.75
+"""A gain that is worth a search, and the share of it that a target must bring."""
+HALVINGS = ((1, 2), (3, 4), (5, 6), (8, 10))
 
 
 class Device(DeviceRecord):
@@ -56,24 +56,45 @@ class Assessment(Findings):
     @property
     def figures(self) -> dict[str, Any]:
         """What ``--json`` prints."""
-        rules = self.plan.rules
+
+        def by_rule(variant: str) -> dict[str, Any]:
+            return {m.rule: asdict(self.accuracy(variant, m)) for m in self.plan.methods}
+
+        def by_method(variant: str) -> list[dict[str, Any]]:
+            return [
+                {"rule": m.rule, "scheme": m.scheme, "learns": self.passes(variant, m)}
+                | {"accuracy": asdict(self.accuracy(variant, m)), "rate": outcome.rate}
+                | ({"difference": asdict(self.gain(RIVAL, m))} if variant == RIVAL else {})
+                for m, outcome in self.outcomes[variant].items()
+            ]
+
         return {
+            "learns": self.learns,
+            "pass_mark": self.pass_mark,
             "device": self.device.figures,
-            "data": self.data_name,
+            "data": self.data.name,
             "seeds": len(self.seeds),
-            "majority_baseline": self.baseline,
-            "accuracy": {rule: asdict(self.accuracy(DEVICE, rule)) for rule in rules},
-            "ideal_accuracy": {rule: asdict(self.accuracy(IDEAL, rule)) for rule in rules},
+            "majority_baseline": self.data.baseline,
+            "accuracy": by_rule(DEVICE),
+            "ideal_accuracy": by_rule(IDEAL),
+            "float_accuracy": asdict(self.accuracy(FLOAT)) if FLOAT in self.outcomes else None,
+            "methods": by_method(DEVICE),
+            "against": by_method(RIVAL) if self.rival else None,
             "ranking": [
-                asdict(effect)
+                {"name": effect.name, "gain": asdict(effect.gain)}
+                | {"by_rule": {m.rule: asdict(gain) for m, gain in effect.gains.items()}}
                 | {
                     "not_distinguishable_from": self.ties(effect),
                     "distinct_from_zero": effect.shows,
                 }
                 for effect in self.effects
             ],
+            "targets": [asdict(target) | {"method": str(target.method)} for target in self.targets],
+            "bounds": {clause: asdict(self.accuracy(clause)) for clause in self.plan.doubts},
+            "not_given": list(self.plan.not_given),
             "not_modelled": list(self.plan.not_modelled),
             "verdict": self.verdict,
+            "methods_paragraph": methods_paragraph(self),
         }
 
     def __str__(self) -> str:
@@ -88,7 +109,8 @@ def assess(
     device: DeviceRecord,
     data: Any = None,
     *,
-    seeds: int = LEAST_SEEDS,
+    against: DeviceRecord | str | PathLike[str] | None = None,
+    seeds: int = USUAL_SEEDS,
     seed: int = 1,
     workers: int | None = None,
     overrides: Mapping[str, Any] | None = None,
@@ -98,85 +120,109 @@ def assess(
     """Train on the golden model with the device, an ideal one, and each imperfection removed.
 
     ``data``, ``overrides`` and the ``options`` (``label``, ``limit``, ``epochs``) are as for
-    ``synloom.run``. The ``seeds`` runs of each variant count from ``seed``. ``workers``
-    changes no result; by default a long study uses every core.
+    ``synloom.run``. ``against`` is a second device, which is trained on the same ``seeds``; they
+    count from ``seed``. ``workers`` changes no result; by default a long study uses every core.
     """
     if not LEAST_SEEDS <= seeds <= MOST_SEEDS:
         raise SynloomError(f"--seeds {seeds}: intervals need {LEAST_SEEDS} to {MOST_SEEDS:,} seeds")
-    plan, overrides = plan_for(device.model), dict(overrides or {})
-    taken = {plan.rate_key, "seed", *(key for keys in plan.rules.values() for key in keys)}
-    for key in overrides:
-        if key in taken or key.startswith("device") or key.endswith("save_pulses"):
-            raise SynloomError(
-                f"assess chooses {key} itself: leave it out; `device fit` changes a device"
-            )
-    named = data is None or isinstance(data, str | PathLike)
-    source = str(data or overrides.get("data.source", plan.data)) if named else "the given arrays"
-    first = load_experiment(plan.preset, overrides, data=source, seed=seed, **options)
-    settings = first.given()
-    dataset = load_dataset(first.data, None if named else data)  # type: ignore[attr-defined]
+    rival = DeviceRecord.load(against) if isinstance(against, str | PathLike) else against
+    if rival and rival.kind != device.kind:
+        raise SynloomError(f"--against takes another {device.kind} device, not a {rival.kind} one")
+    overrides, named = dict(overrides or {}), data is None or isinstance(data, str | PathLike)
+    options |= {"seed": seed, "data": data if named else None}
+    experiment, plan = _planned(device, overrides, options)
+    dataset = load_dataset(vars(experiment)["data"], None if named else data)
     for note in dataset.notes:
         logging.getLogger("synloom").info("%s", note)
-    settings["data"] = {}
-    rows, fixed = len(dataset.train_y), {}
-    setup = f"{plan.preset}, with {rows:,} training and {len(dataset.test_y):,} test samples"
+    epochs, keys = None, dict[str, Any](data={})
     if plan.presentations:
+        enough = math.ceil(plan.presentations / len(dataset.train_y))
         epochs = options.get("epochs") or overrides.get("training.epochs")
-        fixed["training.epochs"] = epochs or min(math.ceil(plan.presentations / rows), MOST_EPOCHS)
-        setup += f" and {fixed['training.epochs']} epochs"
-    setup += "".join(f", {key} = {value}" for key, value in overrides.items())
+        epochs = keys["training.epochs"] = epochs or min(max(enough, LEAST_EPOCHS), MOST_EPOCHS)
+    searching = range(seed + seeds, seed + seeds + (1 if seeds < USUAL_SEEDS else 2))
+    base = experiment.with_keys(keys | dict(plan.device))
+    trainer = Trainer(base, plan.rates, dataset, range(seed, seed + seeds), searching)
 
-    variants = {DEVICE: device.model, IDEAL: plan.ideal, **plan.removals}
-    trainer = _Trainer(plan, settings, dataset, range(seed, seed + seeds))
-    tasks = [
-        (model, {**fixed, **keys}) for model in variants.values() for keys in plan.rules.values()
-    ]
-    done = iter(trainer.outcomes(tasks, workers, progress("variants", len(tasks))))
-    outcomes = {name: {rule: next(done) for rule in plan.rules} for name in variants}
-    name = Path(source).name or source
-    return Assessment(device, plan, name, dataset.baseline, setup, trainer.seeds, outcomes)
+    tasks = dict(_whole(trainer, plan, _planned(rival, overrides, options)[1] if rival else None))
+    if plan.hidden is not None:
+        tasks[FLOAT, plan.methods[0]] = partial(trainer.floating, plan.hidden, epochs)
+    count = len(tasks) + len(plan.imperfections) * len(plan.methods)
+    work = count * (seeds + 4 * len(searching)) * (epochs or 1) * len(dataset.train_y)
+    pool = _Pool(workers or (None if work > WORKERS_PAY else 1), progress)
+    outcomes: dict[str, dict[Method, Outcome]] = {}
+    pool.fill(outcomes, "rules and schemes", tasks)
+    pool.fill(outcomes, "imperfections", dict(_changed(trainer, plan, outcomes[DEVICE])))
+    found = Assessment(device, plan, dataset, trainer.seeds, outcomes, rival)
+    costly = [e for e in found.effects if e.shows and e.gain.mean >= WORTH_A_TARGET]
+    for effect in costly[: len(searching)] if found.learns is not None else ():
+        found.targets.append(_target(found, effect, trainer, pool))
+    return found
+
+
+def _planned(
+    device: DeviceRecord, overrides: dict[str, Any], options: dict[str, Any]
+) -> tuple[Experiment, Plan]:
+    assessed = assessed_as(device.model)
+    keys = {"data.source": assessed.data} | overrides | {"device.source": device.model}
+    experiment = load_experiment(assessed.preset, keys, **options)
+    plan = assessed.plan(experiment, device.fitted)
+    taken = {plan.rates.key, "seed", "device.source", "training.save_pulses", *plan.methods[0].keys}
+    for key in taken & overrides.keys():
+        raise SynloomError(f"assess chooses {key} itself: leave it out")
+    return experiment, plan
+
+
+def _whole(trainer: Trainer, plan: Plan, rival: Plan | None) -> Iterator[tuple[Any, Any]]:
+    """The devices themselves: each variant and method, with the task that trains it."""
+    every = *plan.methods, *plan.other_methods
+    variants: list[tuple[str, Keys, Any]] = [(DEVICE, {}, every), (IDEAL, plan.ideal, plan.methods)]
+    if rival:
+        shared = [method for method in every if method in (*rival.methods, *rival.other_methods)]
+        if not shared:
+            raise SynloomError("these two devices have no scheme in common: assess each alone")
+        variants.append((RIVAL, rival.device, shared))
+    for name, keys, methods in variants:
+        for method in methods:
+            detailed = (name, method) == (DEVICE, every[0])
+            yield (name, method), partial(trainer.outcome, {**method.keys, **keys}, None, detailed)
+
+
+def _changed(trainer: Trainer, plan: Plan, own: dict[Method, Outcome]) -> Iterator[tuple[Any, Any]]:
+    """The same for the device without each imperfection, and at each other bound."""
+    variants = [(name, each.left(0), plan.methods) for name, each in plan.imperfections.items()]
+    variants += [(clause, keys, plan.methods[:1]) for clause, keys in plan.doubts.items()]
+    for name, keys, methods in variants:
+        for method in methods:
+            yield (name, method), partial(trainer.outcome, {**method.keys, **keys}, own[method])
 
 
 @dataclass(frozen=True)
-class _Trainer:
-    plan: Plan
-    settings: dict[str, Any]
-    data: Dataset
-    seeds: range
+class _Pool:
+    workers: int | None
+    progress: Progress
 
-    def outcomes(
-        self,
-        tasks: list[tuple[DeviceModel, dict[str, Any]]],
-        workers: int | None,
-        advance: Callable[[int], None],
-    ) -> list[Outcome]:
-        """The first runs here, which compiles the model and shows whether workers would pay."""
-        start = time.process_time()
-        done = [self.outcome(*tasks[0])]
-        advance(1)
-        long = (time.process_time() - start) * (len(tasks) - 1) > WORKERS_PAY_SECONDS
-        rest = [partial(self.outcome, *task) for task in tasks[1:]]
-        return done + run_all(rest, workers or (None if long else 1), advance)
+    def run(self, title: str, *tasks: Callable[[], Outcome]) -> list[Outcome]:
+        return run_all(tasks, self.workers, self.progress(title, len(tasks)))
 
-    def outcome(self, model: DeviceModel, keys: dict[str, Any]) -> Outcome:
-        """Choose the rate on held-out training samples, and only then look at the test set."""
-        held = self.data.validating(max(1, int(VALIDATION_SHARE * len(self.data.train_y))))
-        others = range(self.seeds.stop, self.seeds.stop + SEARCH_SEEDS)
-        search = {
-            rate: float(np.mean([self.run(model, keys, rate, seed, held) for seed in others]))
-            for rate in self.plan.rates
-        }
-        # A rate shares its neighbours' scores, so that one lucky run does not decide.
-        scores = np.convolve(np.pad(list(search.values()), 1, "edge"), [1, 4, 1], "valid")
-        rate = self.plan.rates[int(scores.argmax())]
-        return Outcome(
-            search, rate, [self.run(model, keys, rate, s, self.data) for s in self.seeds]
-        )
+    def fill(self, outcomes: dict[str, Any], title: str, tasks: dict[Any, Any]) -> None:
+        for (variant, method), outcome in zip(tasks, self.run(title, *tasks.values()), strict=True):
+            outcomes.setdefault(variant, {})[method] = outcome
 
-    def run(
-        self, model: DeviceModel, keys: dict[str, Any], rate: float, seed: int, data: Dataset
-    ) -> float:
-        keys = keys | {self.plan.rate_key: rate, "device.source": model, "seed": seed % 2**32}
-        job = job_for(load_experiment(self.settings, keys), data)
-        with closing(open_target(job, "golden")) as machine:
-            return float(run_job(job, machine).figures["accuracy"])
+
+def _target(found: Findings, effect: Effect, trainer: Trainer, pool: _Pool) -> Target:
+    """Halve an imperfection until the device learns or, if it does already or never will, until
+    it has most of the gain."""
+    name, method, imperfection = effect.name, effect.method, found.plan.imperfections[effect.name]
+    own, without = found.accuracy(DEVICE, method), found.accuracy(name, method)
+    if isinstance(imperfection.target, str):
+        return Target(name, imperfection.target, method, without)
+    goal, mark = own.mean + RECOVERED * effect.gain.mean, found.pass_mark or 0
+    goal = mark if own.mean < mark <= without.mean else goal
+    for halvings in HALVINGS:
+        shares = [0.5**n for n in halvings]
+        variants = ({**method.keys, **imperfection.left(share)} for share in shares)
+        tasks = [partial(trainer.outcome, keys, found.outcomes[name][method]) for keys in variants]
+        for share, outcome in zip(shares, pool.run(f"a target for {name}", *tasks), strict=True):
+            if (accuracy := mean_interval(outcome.accuracies)).mean >= goal:
+                return Target(name, imperfection.target(share), method, accuracy)
+    return Target(name, f"doing without {name} altogether", method, without)

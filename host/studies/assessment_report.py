@@ -1,19 +1,26 @@
-"""An assessment as an HTML page, with each plot as SVG and its numbers as CSV."""
+"""An assessment as an HTML page, with each plot as SVG and PDF and its numbers as CSV."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...sim_models.errors import SynloomError
 from ..devices.figures import figure_rows
-from ..support.page import Page, Plot, Table, new_figure
+from ..runs import floating
+from ..runs.plots import confusion_matrix, energy_plots
+from ..runs.trends import learning_trend
+from ..support.page import Page, Plot, Table, column_style, literal, new_figure, percent_axis
 from ..support.statistics import Estimate
-from .findings import DEVICE, IDEAL, SEARCH_SEEDS, VALIDATION_SHARE, Findings
-from .verdict import percent, ranking_rows, verdict
+from .findings import DEVICE, FLOAT, IDEAL, RIVAL, Findings
+from .variants import VALIDATION_SHARE
+from .verdict import method_table, ranking_table, verdict
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 REPORT, PLOTS = "assessment.html", "assessment-plots"
-COLOURS = ("#2b6cb0", "#c8502a", "#30363d")
 
 
 def check_folder(folder: Path) -> None:
@@ -22,136 +29,143 @@ def check_folder(folder: Path) -> None:
         raise SynloomError(f"cannot write a report into {folder}: name a folder in one that exists")
 
 
+def methods_paragraph(found: Findings) -> str:
+    own = found.details.methods if found.details else ""
+    text = (
+        f"{own} Each variant chose its {found.plan.rates.key} on {VALIDATION_SHARE:.0%} of the "
+        f"training samples, held out, in steps of {found.plan.rates.factor:g}× that went on until "
+        f"the best lay between two others. It was then trained with {len(found.seeds)} seeds, from "
+        f"{found.seeds[0]}, and tested. Intervals are 95% Student intervals over those paired "
+        "seeds, and leave out the choice of the rate and of the test set."
+    )
+    floated = f" The floating-point network had the same sizes, and learnt {floating.METHOD}."
+    return text + floated if FLOAT in found.outcomes else text
+
+
 def save_report(found: Findings, folder: Path) -> Path:
     check_folder(folder)
-    device, plan = found.device, found.plan
-    page = Page(f"Will {device.model.name} learn?")
+    device, page = found.device, Page(f"Will {found.names[0]} learn?")
     for sentence in verdict(found):
         page.text(sentence)
-    if found.effects:
-        page.heading("What costs accuracy")
-        header, *rows = ranking_rows(found)
-        page.table(Table(header, rows))
-        page.plot(_effects(found))
-    page.heading("Test accuracy")
-    page.table(
-        Table(
-            ("", *(title for rule in plan.rules for title in (f"{rule} rule", "its rate"))),
-            [
-                (
-                    _title(variant),
-                    *(
-                        cell
-                        for rule, outcome in outcomes.items()
-                        for cell in (percent(found.accuracy(variant, rule)), outcome.rate)
-                    ),
-                )
-                for variant, outcomes in found.outcomes.items()
-            ],
-        )
-    )
-    page.plot(_accuracies(found))
-    page.heading("The device")
-    page.text(f"Source: {device.model.source}.")
-    page.table(Table(("figure", "value"), figure_rows(device.figures)))
-    page.plot(device.plot())
-    if device.notes:
-        page.listing("\n".join(device.notes))
-    page.heading("Method")
-    page.text(
-        f"The golden model of the preset {found.setup}, on {found.data_name}; always naming the "
-        f"commonest label scores {found.baseline:.1%}. Each variant chose its {plan.rate_key} "
-        f"from the same {len(plan.rates)} values, by {SEARCH_SEEDS} runs that held out "
-        f"{VALIDATION_SHARE:.0%} of the training samples. It was then trained with the seeds "
-        f"{found.seeds[0]} to {found.seeds[-1]} and tested. Intervals are 95% Student intervals "
-        "over those paired seeds: they leave out the choice of the rate and of the test set."
-    )
-    page.plot(_search(found))
+    with column_style():
+        page.heading("Rules and schemes")
+        page.table(method_table(found))
+        for plot in _learning(found):
+            page.plot(plot)
+        if found.effects:
+            page.heading("What costs accuracy")
+            page.table(ranking_table(found))
+            page.plot(_effects(found))
+        if found.details:
+            page.heading(f"The network trained under {found.method}")
+            page.plot(confusion_matrix(found.data.test_y, found.details.labels, found.data.titles))
+            for plot in (
+                *(t.plot() for t in found.details.trends),
+                *energy_plots(found.details.figures),
+            ):
+                page.plot(plot)
+        page.heading("The device")
+        for note in f"Source: {device.model.source}.", *device.notes:
+            page.text(note)
+        page.table(Table(("figure", "value"), figure_rows(device.figures)))
+        page.plot(device.plot())
+        page.heading("Methods")
+        page.text(methods_paragraph(found))
+        page.plot(_search(found))
     folder.mkdir(exist_ok=True)
     page.save(folder / REPORT, folder / PLOTS)
     return folder / REPORT
 
 
-def _title(variant: str) -> str:
-    return variant if variant in (DEVICE, IDEAL) else f"{variant}: removed"
+def _learning(found: Findings) -> Iterator[Plot]:
+    titles = {DEVICE: found.names[0], IDEAL: IDEAL, FLOAT: FLOAT, RIVAL: found.names[1]}
+    curves = {
+        title: found.outcomes[variant][found.method].curves
+        for variant, title in titles.items()
+        if found.method in found.outcomes.get(variant, ())
+    }
+    if len(curves[titles[DEVICE]][0]) > 1:
+        yield learning_trend(curves, under=f" under {found.method}").plot()
 
-
-def _intervals(axes: Any, names: list[str], series: dict[str, list[Estimate]]) -> None:
-    """A row for each name, with a point and its interval for each series."""
-    for index, (label, estimates) in enumerate(series.items()):
-        axes.errorbar(
-            [100 * estimate.mean for estimate in estimates],
-            np.arange(len(names)) + 0.2 * (index - (len(series) - 1) / 2),
-            xerr=100 * np.transpose([estimate.bars for estimate in estimates]),
-            fmt="o",
-            color=COLOURS[index],
-            capsize=3,
-            label=label,
-        )
-    axes.set_yticks(range(len(names)), names)
-    axes.set_ylim(len(names) - 0.5, -0.5)
-    axes.grid(axis="x", alpha=0.3)
-    axes.figure.legend(loc="outside upper center", ncols=3, frameon=False)
-
-
-def _effects(found: Findings) -> Plot:
-    names = [effect.name for effect in found.effects]
-    series = {f"{rule} rule": [e.by_rule[rule] for e in found.effects] for rule in found.plan.rules}
-    if len(series) > 1:
-        series["mean of the rules"] = [effect.gain for effect in found.effects]
-    figure = new_figure(height=1.4 + 0.6 * len(names))
-    axes = figure.subplots()
-    _intervals(axes, names, series)
-    axes.axvline(0, color="grey", linewidth=1)
-    axes.set_xlabel("accuracy gained by removing it (points)")
+    methods = sorted(found.outcomes[DEVICE], key=str, reverse=True)
+    series = {
+        titles[variant]: {str(m): found.accuracy(variant, m) for m in found.outcomes[variant]}
+        for variant in (DEVICE, RIVAL)
+        if variant in found.outcomes
+    }
+    plot = _intervals(list(map(str, methods)), series, "Test accuracy (%)", found.pass_mark)
     rows = [
-        (name, label, estimate.mean, estimate.low, estimate.high)
-        for label, estimates in series.items()
-        for name, estimate in zip(names, estimates, strict=True)
+        (variant, str(method), outcome.rate, seed, accuracy)
+        for variant, outcomes in found.outcomes.items()
+        for method, outcome in outcomes.items()
+        for seed, accuracy in zip(found.seeds, outcome.accuracies, strict=True)
     ]
-    numbers = Table(("imperfection", "rule", "gain", "low", "high"), rows)
-    return Plot(
-        "effects", "One imperfection removed at a time, with 95% intervals.", figure, numbers
+    caption = "Each rule and scheme, with 95% intervals. From the dashed line on, a device learns."
+    yield Plot(
+        "accuracy", caption, plot, Table(("variant", "method", "rate", "seed", "accuracy"), rows)
     )
 
 
-def _accuracies(found: Findings) -> Plot:
-    figure = new_figure(height=1.4 + 0.45 * len(found.outcomes))
+def _intervals(
+    names: list[str], series: dict[str, dict[str, Estimate]], axis: str, line: float | None
+) -> "Figure":
+    """A row for each name, with a point and its interval for each series."""
+    figure = new_figure(height=1.3 + 0.3 * len(names))
     axes = figure.subplots()
-    series = {
-        f"{rule} rule": [found.accuracy(variant, rule) for variant in found.outcomes]
-        for rule in found.plan.rules
-    }
-    _intervals(axes, list(map(_title, found.outcomes)), series)
-    axes.set_xlabel("test accuracy (%)")
+    for index, (label, estimates) in enumerate(series.items()):
+        axes.errorbar(
+            [100 * estimate.mean for estimate in estimates.values()],
+            np.array(list(map(names.index, estimates))) + 0.3 * (index - (len(series) - 1) / 2),
+            xerr=100 * np.transpose([estimate.bars for estimate in estimates.values()]),
+            fmt="os"[index],
+            capsize=1.5,
+            label=literal(label[:24]),
+        )
+    if line is not None:
+        axes.axvline(100 * line, color="grey", linewidth=0.8, linestyle="--")
+    axes.set_yticks(range(len(names)), names)
+    axes.set(ylim=(len(names) - 0.5, -0.5), xlabel=axis)
+    axes.grid(axis="x", alpha=0.3)
+    figure.legend(loc="outside upper center", ncols=2)
+    return figure
+
+
+def _effects(found: Findings) -> Plot:
+    series = {str(m): {e.name: e.gains[m] for e in found.effects} for m in found.plan.methods}
+    names = [effect.name for effect in found.effects]
+    figure = _intervals(names, series, "Gain without it (points)", 0)
     rows = [
-        (_title(variant), rule, outcome.rate, seed, accuracy)
-        for variant, outcomes in found.outcomes.items()
-        for rule, outcome in outcomes.items()
-        for seed, accuracy in zip(found.seeds, outcome.accuracies, strict=True)
+        (name, method, gain.mean, gain.low, gain.high)
+        for method, gains in series.items()
+        for name, gain in gains.items()
     ]
-    numbers = Table(("variant", "rule", "rate", "seed", "accuracy"), rows)
-    return Plot("accuracy", "The mean over the seeds, with its 95% interval.", figure, numbers)
+    caption = "One imperfection removed at a time, with 95% intervals."
+    return Plot(
+        "effects", caption, figure, Table(("imperfection", "method", "gain", "low", "high"), rows)
+    )
 
 
 def _search(found: Findings) -> Plot:
-    plan, rows = found.plan, []
-    figure = new_figure(8.4, 3.4)
-    panels = figure.subplots(1, len(plan.rules), sharey=True, squeeze=False)[0]
-    for axes, rule in zip(panels, plan.rules, strict=True):
-        for variant, outcomes in found.outcomes.items():
-            search, chosen = outcomes[rule].search, outcomes[rule].rate
-            scores = [100 * score for score in search.values()]
-            mark = [plan.rates.index(chosen)]
-            axes.plot(plan.rates, scores, marker="o", markevery=mark, label=_title(variant))
-            rows += [(_title(variant), rule, *pair) for pair in search.items()]
-        axes.set(xscale="log", xlabel=plan.rate_key, title=f"{rule} rule")
-        axes.minorticks_off()
-        axes.set_xticks(plan.rates, [f"{rate:g}" for rate in plan.rates])
-    panels[0].set_ylabel("validation accuracy (%)")
-    handles = panels[0].get_legend_handles_labels()
-    figure.legend(*handles, loc="outside right center", frameon=False, fontsize="small")
-    numbers = Table(("variant", "rule", "rate", "validation_accuracy"), rows)
+    figure = new_figure(height=4.4)
+    axes = figure.subplots()
+    for method, outcome in found.outcomes[DEVICE].items():
+        rates, scores = list(outcome.search), list(outcome.search.values())
+        axes.plot(
+            rates, scores, marker="o", markevery=[rates.index(outcome.rate)], label=str(method)
+        )
+    axes.set(xscale="log", xlabel=found.plan.rates.key, ylabel="Validation accuracy")
+    tried = sorted({rate for outcome in found.outcomes[DEVICE].values() for rate in outcome.search})
+    axes.set_xticks(tried, [f"{rate:.2g}" if rate < 10 else f"{rate:g}" for rate in tried])
+    axes.minorticks_off()
+    percent_axis(axes)
+    figure.legend(loc="outside upper center", ncols=2)
+    rows = [
+        (variant, str(method), *pair)
+        for variant, outcomes in found.outcomes.items()
+        for method, outcome in outcomes.items()
+        for pair in outcome.search.items()
+    ]
+    numbers = Table(("variant", "method", "rate", "validation_accuracy"), rows)
     return Plot(
-        "rate-search", "The search for each variant's rate; dots mark the choice.", figure, numbers
+        "rate-search", "The search for the device's rates; dots mark the choice.", figure, numbers
     )

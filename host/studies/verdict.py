@@ -1,12 +1,14 @@
-"""An assessment in a few sentences."""
+"""An assessment in a few sentences, and in tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
+from ..engines.plan import Method
+from ..runs.summary import listed
+from ..support.page import Table
 from ..support.statistics import Estimate
-from .findings import DEVICE, IDEAL, Findings
+from .findings import DEVICE, ENOUGH, FLOAT, IDEAL, RIVAL, Findings
 
-POORLY, HARDLY = 0.75, 0.25
-"""Shares of the ideal device's lead over guessing, below which a device learns so."""
+WORTH_MORE_SEEDS = 0.03
 
 
 def points(estimate: Estimate) -> str:
@@ -17,43 +19,67 @@ def percent(estimate: Estimate) -> str:
     return f"{100 * estimate.mean:.1f} ± {100 * estimate.bars[1]:.1f}%"
 
 
-def listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
 def verdict(found: Findings) -> list[str]:
-    return [
-        *(_learning(found, rule) for rule in found.plan.rules),
-        _limit(found),
-        f"Not modelled: {'; '.join(found.plan.not_modelled)}.",
-    ]
+    lines = [_opening(found)]
+    if (mark := found.pass_mark) is not None:
+        lines += [*_criterion(found, mark), _limit(found), *_targets(found), *_doubts(found)]
+    lines += _rivalry(found)
+    assumed = found.details.figures.get("assumptions", ()) if found.details else ()
+    if assumed := [each for each in assumed if not each.startswith("no ")]:  # Those follow.
+        lines.append(f"Assumed: {'; '.join(assumed)}.")
+    if found.plan.not_given:
+        lines.append(f"Neither measured nor set, so left out: {'; '.join(found.plan.not_given)}.")
+    return [*lines, f"Not modelled: {'; '.join(found.plan.not_modelled)}."]
 
 
-def _learning(found: Findings, rule: str) -> str:
-    own, ideal, gap = (
-        found.accuracy(DEVICE, rule),
-        found.accuracy(IDEAL, rule),
-        found.gain(IDEAL, rule),
+def _opening(found: Findings) -> str:
+    name, data, method = found.names[0], found.data, found.method
+    scores = (
+        f"{percent(found.accuracy())}, against {found.accuracy(IDEAL).mean:.1%} for an ideal device"
     )
-    lead, possible = own.mean - found.baseline, ideal.mean - found.baseline
-    scores = f"{percent(own)}, against {percent(ideal)} for an ideal device"
-    if possible <= max(ideal.bars[0], 0.02):
+    if FLOAT in found.outcomes:
+        scores += f" and {found.accuracy(FLOAT).mean:.1%} for the same network in floating point"
+    if found.learns is None:
         return (
-            f"With the {rule} rule not even an ideal device learns {found.data_name}: {scores} "
-            f"and {found.baseline:.1%} for always naming the commonest label."
+            f"There is no verdict, since not even an ideal device learns {data.name}: {name} "
+            f"scores {scores}, and the commonest label alone gives {data.baseline:.1%}."
         )
-    if lead < HARDLY * possible:
-        how = f"does not learn {found.data_name}"
-    else:
-        how = f"learns {found.data_name}{' poorly' if lead < POORLY * possible else ''}"
-    alike = ", which is not distinguishable" if abs(gap.mean) <= gap.bars[0] else ""
-    return f"With the {rule} rule {found.device.model.name} {how}: {scores}{alike}."
+    how = f"the {method.rule} rule" + (f" and {method.scheme}" if method.scheme else "")
+    return (
+        f"{name} {'learns' if found.learns else 'does not learn'} {data.name} with {how}: {scores}."
+    )
+
+
+def _criterion(found: Findings, mark: float) -> Iterator[str]:
+    yield (
+        f"To learn is to score {mark:.1%} or more: {ENOUGH:.0%} of the way from the commonest "
+        "label's share to the ideal device's accuracy."
+    )
+    methods = found.outcomes[DEVICE]
+    for learns, opening in (True, "It learns"), (False, "It does not learn"):
+        scores = [
+            f"{method} ({found.accuracy(DEVICE, method).mean:.1%})"
+            for method in sorted(methods, key=lambda method: -found.accuracy(DEVICE, method).mean)
+            if found.passes(DEVICE, method) == learns
+        ]
+        if scores and len(methods) > 1:
+            yield f"{opening} under {listed(scores)}."
+    for reason in dict.fromkeys(found.plan.impossible.values()):
+        schemes = [name for name, why in found.plan.impossible.items() if why == reason]
+        yield f"It cannot take {' or '.join(schemes)}, since {reason}."
+    if edge := [str(method) for method, outcome in methods.items() if outcome.at_the_edge]:
+        yield f"Under {listed(edge)} the best {found.plan.rates.key} is the furthest allowed."
 
 
 def _limit(found: Findings) -> str:
     if not found.effects:
         return "It has no imperfection to remove."
-    first, gap = found.effects[0], found.gain(IDEAL)
+    first, gap = found.effects[0], found.gain(IDEAL, found.method)
+    if not first.shows and first.gain.mean > WORTH_MORE_SEEDS:
+        return (
+            f"Removing {first.name} gains most, {points(first.gain)} points"
+            f"{_under(found, first.method)}, but it takes more --seeds to tell that from zero."
+        )
     if not first.shows:
         if gap.mean > gap.bars[0]:
             return (
@@ -62,16 +88,63 @@ def _limit(found: Findings) -> str:
             )
         return "No imperfection has a cost that is distinguishable from zero."
     ties = found.ties(first)
-    doubt = f", which is not distinguishable from the gain for {listed(ties)}" if ties else ""
-    return f"Removing {first.name} gains most: {points(first.gain)} points{doubt}."
+    doubt = f" That is not distinguishable from the gain for {listed(ties)}." if ties else ""
+    gains = [f"{points(gain)} points{_under(found, m)}" for m, gain in first.gains.items()]
+    return f"What limits it most is {first.name}: removing that gains {listed(gains)}.{doubt}"
 
 
-def ranking_rows(found: Findings) -> list[tuple[str, ...]]:
-    """A header, and a row for each imperfection, the costliest first."""
-    rules = list(found.plan.rules) if len(found.plan.rules) > 1 else []
-    rows = [("removed", "gain (points)", *rules, "not distinguishable from")]
-    for effect in found.effects:
-        zero = ["zero"] if abs(effect.gain.mean) <= effect.gain.bars[0] else []
-        each = (points(effect.by_rule[rule]) for rule in rules)
-        rows.append((effect.name, points(effect.gain), *each, ", ".join(zero + found.ties(effect))))
-    return rows
+def _targets(found: Findings) -> Iterator[str]:
+    aims = [
+        f"{target.aim}, for {target.accuracy.mean:.1%}{_under(found, target.method)}"
+        for target in found.targets
+    ]
+    if aims:
+        yield f"What would help: {'; or '.join(aims)}."
+
+
+def _doubts(found: Findings) -> Iterator[str]:
+    for clause in found.plan.doubts:
+        turn = "" if found.passes(clause) == found.learns else ", which turns the verdict"
+        yield (
+            f"The measurement leaves room: {clause}, it scores "
+            f"{found.accuracy(clause).mean:.1%} in place of {found.accuracy().mean:.1%}{turn}."
+        )
+
+
+def _rivalry(found: Findings) -> Iterator[str]:
+    if not found.rival:
+        return
+    gaps = {method: found.gain(RIVAL, method) for method in found.outcomes[RIVAL]}
+    for side, lead in (1, "is ahead of"), (-1, "is behind"), (0, "is not distinguishable from"):
+        chosen = [
+            f"{points(gap)} points{_under(found, method)}"
+            for method, gap in gaps.items()
+            if (gap.mean > gap.bars[0]) - (gap.mean < -gap.bars[0]) == side
+        ]
+        if chosen:
+            yield f"On paired seeds {found.names[1]} {lead} {found.names[0]}: {listed(chosen)}."
+
+
+def _under(found: Findings, method: Method) -> str:
+    return f" under {method}" if len(found.outcomes[DEVICE]) > 1 else ""
+
+
+def method_table(found: Findings) -> Table:
+    """A row for each rule and scheme."""
+    header = ["method", "accuracy", "learns", "rate"]
+    rows, said = [], {True: "yes", False: "no", None: "no verdict"}
+    for method in sorted(found.outcomes[DEVICE], key=str, reverse=True):
+        rate, passes = found.outcomes[DEVICE][method].rate, found.passes(DEVICE, method)
+        row = [str(method), percent(found.accuracy(DEVICE, method)), said[passes], f"{rate:g}"]
+        if method in found.outcomes.get(RIVAL, ()):
+            row += [percent(found.accuracy(RIVAL, method)), points(found.gain(RIVAL, method))]
+        elif found.rival:
+            row += ["not possible", ""]
+        rows.append(row)
+    return Table([*header, *([found.names[1], "difference"] if found.rival else [])], rows)
+
+
+def ranking_table(found: Findings) -> Table:
+    """A row for each imperfection, the costliest first."""
+    rows = [[effect.name, *map(points, effect.gains.values())] for effect in found.effects]
+    return Table(["points gained without", *map(str, found.plan.methods)], rows)

@@ -1,4 +1,4 @@
-"""A report as one self-contained HTML page, with each plot beside it as SVG, PNG and CSV.
+"""A report as one self-contained HTML page, with each plot beside it as SVG, PDF, PNG and CSV.
 
 figure = new_figure()
 figure.subplots().plot(epochs, accuracy)
@@ -11,7 +11,9 @@ page.save(folder / "report.html")
 
 import base64
 import io
+import math
 import warnings
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from html import escape
 from numbers import Integral, Real
@@ -24,7 +26,7 @@ from .table import Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["Page", "Plot", "Table", "literal", "new_figure"]
+__all__ = ["Page", "Plot", "Table", "column_style", "literal", "new_figure", "percent_axis"]
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;
@@ -39,17 +41,48 @@ th { background: #f2f4f7 }
 .short { white-space: nowrap }
 figure { margin: 1.5rem 0 }
 img { max-width: 100% }
+.column { display: inline-block; vertical-align: top;
+          width: min(100%, 29rem); margin-right: 1.5rem }
+.column img { width: 100% }
+@media (max-width: 34rem) { .column { margin-right: 0 } }
 figcaption { color: #505b6b; font-size: .92rem }
 pre { background: #f2f4f7; padding: .8rem; overflow-x: auto; font-size: .85rem }
 """
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+COLUMN_INCHES = 89 / 25.4
+COLUMN: Any = {
+    "figure.figsize": (COLUMN_INCHES, 2.5),
+    "font.size": 7.5,
+    "axes.linewidth": 0.6,
+    "axes.titlesize": "medium",
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3,
+    "legend.frameon": False,
+}
+
+
+def column_style() -> AbstractContextManager[None]:
+    """Within this, every new figure has the width of a journal's column, and text to suit."""
+    from matplotlib import rc_context
+
+    return rc_context(COLUMN)
 
 
 def new_figure(width: float = 6.4, height: float = 3.8) -> "Figure":
     """A figure, in inches, that needs no display and leaves pyplot's state alone."""
+    from matplotlib import rcParams
     from matplotlib.figure import Figure
 
+    if rcParams["figure.figsize"][0] == COLUMN_INCHES:
+        width, height = COLUMN_INCHES, 1.15 * height * COLUMN_INCHES / width
     return Figure((width, height), layout="constrained")
+
+
+def percent_axis(axes: Any) -> None:
+    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
+    axes.locator_params("y", steps=[1, 2, 5, 10])
+    axes.grid(alpha=0.3)
 
 
 def literal(text: object) -> str:
@@ -66,22 +99,28 @@ class Plot:
     figure: "Figure"
     numbers: Table | None = None
 
+    @property
+    def in_column(self) -> bool:
+        return bool(self.figure.get_figwidth() == COLUMN_INCHES)
+
     def render(self, kind: str) -> bytes:
-        """The figure as "svg", in which text stays editable, or as "png"."""
+        """The figure as "svg" or "pdf", in which text stays editable, or as "png"."""
         from matplotlib import rc_context
 
-        buffer = io.BytesIO()
-        undated = {"Date": None} if kind == "svg" else None
-        style: Any = {"svg.fonttype": "none", "svg.hashsalt": self.name}
+        buffer, dpi = io.BytesIO(), 300 if self.in_column else 150
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
+        style: Any = {"svg.fonttype": "none", "svg.hashsalt": self.name, "pdf.fonttype": 42}
+        style |= COLUMN if self.in_column else {}
         with rc_context(style), warnings.catch_warnings():
             # The browser draws an SVG's text, with whichever font has the glyph.
             warnings.filterwarnings("ignore", "Glyph .* missing from")
-            self.figure.savefig(buffer, format=kind, dpi=150, metadata=undated)
+            self.figure.savefig(buffer, format=kind, dpi=dpi, metadata=undated)
+        self.figure.set_layout_engine("none")  # The other formats keep this layout.
         return buffer.getvalue()
 
     def save(self, folder: Path) -> bytes:
-        """Write the SVG, the PNG and the CSV, and give the SVG."""
-        images = {kind: self.render(kind) for kind in ("svg", "png")}
+        """Write the pictures and the CSV, and give the SVG."""
+        images = {kind: self.render(kind) for kind in ("svg", "pdf", "png")}
         for kind, image in images.items():
             with replacing(folder / f"{self.name}.{kind}") as scratch:
                 scratch.write_bytes(image)
@@ -151,6 +190,12 @@ def shown(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
+def with_unit(value: float, unit: str) -> str:
+    """Three digits and a prefix, as in 3.47 nJ."""
+    power = min(max(math.floor(math.log10(abs(value) or 1) / 3), -6), 0)
+    return f"{shown(float(f'{value / 1000**power:.3g}'))} {' mµnpfa'[-power].strip()}{unit}"
+
+
 def _kind(cells: list[Any]) -> str:
     if all(isinstance(cell, Real | None) for cell in cells):
         return ' class="number"'
@@ -159,7 +204,6 @@ def _kind(cells: list[Any]) -> str:
 
 def _figure(plot: Plot, folder: Path) -> str:
     source = f"data:image/svg+xml;base64,{base64.b64encode(plot.save(folder)).decode()}"
-    caption = escape(plot.caption)
-    return (
-        f'<figure><img alt="{caption}" src="{source}"><figcaption>{caption}</figcaption></figure>'
-    )
+    caption, kind = escape(plot.caption), ' class="column"' if plot.in_column else ""
+    image = f'<img alt="{caption}" src="{source}">'
+    return f"<figure{kind}>{image}<figcaption>{caption}</figcaption></figure>"

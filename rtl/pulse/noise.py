@@ -8,7 +8,6 @@ from amaranth.lib.wiring import In, Out
 
 from ...sim_models.fixed import Field
 from ...sim_models.pulse import formats as f
-from ...sim_models.pulse.tile import root_of
 from ..blocks.arithmetic import chosen
 from ..blocks.pipeline import delayed
 from ..blocks.ram import Ram
@@ -27,6 +26,7 @@ VARIANCES = Region(
     axes=("top five bits of the conductance",),
 )
 BELL = signed(f.DEVICE_BELL_BITS + 2)
+ROOTS = (0, *(min(round(8 * (top + 0.5) ** 0.5), 63) for top in range(1, 2**f.ROOT_BITS)))
 
 
 def power_of(m: Module, level: Any) -> Any:
@@ -113,8 +113,7 @@ class ReadNoise(wiring.Component):
             with m.If(self.variance[place : place + 2].any()):
                 m.d.sync += half.eq(count)
         top = delayed(m, (delayed(m, self.variance) >> (half << 1))[: f.ROOT_BITS])
-        roots = [int(root_of(n)) for n in range(1 << f.ROOT_BITS)]
-        size = delayed(m, delayed(m, chosen(top, roots)) * delayed(m, self.bell, 3))
+        size = delayed(m, delayed(m, chosen(top, ROOTS)) * delayed(m, self.bell, 3))
         shift = delayed(m, half + self.loudness)
         shift = delayed(m, Mux(shift > f.MOST_NOISE_SHIFT, f.MOST_NOISE_SHIFT, shift)[:5], 2)
         m.d.sync += self.noise.eq((size << shift) >> f.NOISE_SHIFT)

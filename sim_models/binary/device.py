@@ -30,6 +30,8 @@ class TwoStateDevice:
     """σ of the on state from cell to cell and write to write, over its mean."""
     off_spread_share: float = 0.0
     """The same for the off state."""
+    notes: tuple[str, ...] = ()
+    """How its measurement was read."""
 
     def __post_init__(self) -> None:
         for key in "stuck_on", "stuck_off", "failed_writes":

@@ -40,6 +40,8 @@ class LoopDevice:
     cv_values: Array | None = None
     reset_low: float | None = None
     reset_high: float | None = None
+    notes: tuple[str, ...] = ()
+    """How its measurement was read."""
 
     def __post_init__(self) -> None:
         for field in "voltages", "rising", "falling", "cv_conductances", "cv_values":

@@ -146,6 +146,8 @@ class PulseDevice:
     """σ of each end from device to device, as a share of that end."""
     apparent_write_noise_share: float = 0.0
     """σ of a write noise that each pulse draws afresh, and that so does not add up."""
+    notes: tuple[str, ...] = ()
+    """How its measurement was read."""
 
     def __post_init__(self) -> None:
         steps = np.array(self.steps, float)

@@ -1,6 +1,8 @@
 """Sizes of a pulse-programmed network, and of the spike-timing neuron."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -61,7 +63,7 @@ class PulseShape:
     def labels(self) -> int:
         return self.sizes[-1]
 
-    @property
+    @cached_property
     def layers(self) -> list[LayerShape]:
         pairs = zip(self.sizes, self.sizes[1:], strict=False)
         return [LayerShape(inputs, inputs + self.bias, columns) for inputs, columns in pairs]
@@ -70,11 +72,11 @@ class PulseShape:
     def pairs(self) -> int:
         return sum(layer.pairs for layer in self.layers)
 
-    @property
+    @cached_property
     def row_bits(self) -> int:
         return bits_for(max(layer.rows for layer in self.layers) - 1)
 
-    @property
+    @cached_property
     def column_bits(self) -> int:
         return bits_for(max(self.sizes[1:]) - 1)
 
@@ -92,7 +94,7 @@ class PulseShape:
         """Width of a column's signed sum, which therefore never overflows."""
         return 1 + CODE_BITS + LEVEL_BITS + self.row_bits
 
-    @property
+    @cached_property
     def tile_bits(self) -> int:
         rows = max(layer.rows for layer in self.layers)
         return bits_for((rows - 1) // (self.tile_rows or rows))
@@ -109,10 +111,10 @@ class PulseShape:
 
     def split(self, conductances: Array) -> list[Array]:
         """Views of a (pairs, 2) array, one (rows, columns, 2) for each layer."""
-        parts = np.split(conductances, np.cumsum([layer.pairs for layer in self.layers])[:-1])
+        ends = accumulate(layer.pairs for layer in self.layers)
         return [
-            part.reshape(layer.rows, layer.columns, 2)
-            for part, layer in zip(parts, self.layers, strict=True)
+            conductances[end - layer.pairs : end].reshape(layer.rows, layer.columns, 2)
+            for end, layer in zip(ends, self.layers, strict=True)
         ]
 
     def addresses(self) -> Array:

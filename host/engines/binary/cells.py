@@ -69,6 +69,14 @@ class Cells:
         keys = [stream_key(seed, f"stuck {name}") for name in arrays]
         self.settings: dict[str, Any] = codes | {"stuck_keys": keys} if self.faulty else {}
 
+    def method(self) -> str:
+        device = self.device
+        ratio = f"an on/off ratio of {1 / device.leak:.3g}" if device.leak else "no off current"
+        return (
+            f"The cell, {device.name}, had {ratio}; {device.stuck_on + device.stuck_off:.1%} of "
+            f"cells were stuck, and {device.failed_writes:.1%} of writes failed."
+        )
+
     def stick(self, array: str, cells: Array) -> None:
         """Put the stuck ones into their state, given a view by line, row and plane."""
         if self.settings.get("stuck"):

@@ -71,7 +71,6 @@ class PaperJob(ClassifierJob):
     def __init__(self, experiment: PaperExperiment, data: Any) -> None:
         self.experiment, network = experiment, experiment.network
         self.data = load_dataset(experiment.data, data)
-        self.notes = self.data.notes
         if network.local_mean and network.input_bits != 1:
             raise SynloomError("network.local_mean gives one bit a pixel: set input_bits to 1")
         self.coding = (
@@ -79,6 +78,7 @@ class PaperJob(ClassifierJob):
         )
         arrays = [f"cells{k + 1}" for k in range(len(network.buckets))]
         self.cells = Cells(experiment.device, experiment.seed, arrays)
+        self.notes = (*self.cells.device.notes, *self.data.notes)
         self.shape = PaperShape(
             inputs=self.data.features,
             labels=len(self.data.classes),
@@ -105,6 +105,15 @@ class PaperJob(ClassifierJob):
             return rate
         least = (2**bits - 1) / 2**RATE_BITS
         raise SynloomError(f"training.gamma = {gamma} rounds to zero: use at least {least:.2g}")
+
+    def methods(self) -> list[str]:
+        training, rows = self.experiment.training, ", ".join(map(str, self.shape.buckets))
+        return [
+            f"Crossbars of 1-bit cells, with buckets of {rows} rows for each label, were trained "
+            f"in turn for {training.epochs} epochs each by the stochastic writes of Kim et al. "
+            f"(2019), with γ = {training.gamma:g}.",
+            self.cells.method(),
+        ]
 
     def model(self) -> PaperModel:
         return PaperModel(self.shape)

@@ -1,29 +1,50 @@
 """How `assess` treats a two-state device."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from ....sim_models.binary.device import TwoStateDevice
-from ..plan import NEVER_MODELLED, Plan
+from ..plan import Imperfection, Keys, Method, Plan, Rates, on, under
+from .windowed import WindowedExperiment
 
 
-def plan(device: TwoStateDevice) -> Plan:
-    variants = {
-        "the off current": (device.leak, replace(device, on_off=None, g_on=None, g_off=None)),
-        "stuck cells": (
-            device.stuck_on + device.stuck_off,
-            replace(device, stuck_on=0.0, stuck_off=0.0),
-        ),
-        "failed writes": (device.failed_writes, replace(device, failed_writes=0.0)),
+def plan(experiment: WindowedExperiment, fitted: Mapping[str, Any]) -> Plan:
+    device = experiment.device.load()
+
+    def scaled(title: str, *keys: str) -> tuple[float, Imperfection]:
+        def left(share: float) -> Keys:
+            return on(replace(device, **{key: getattr(device, key) * share for key in keys}))
+
+        size = sum(getattr(device, key) for key in keys)
+        return size, Imperfection(left, under(title, size))
+
+    def leaking(share: float) -> Keys:
+        on_off = 1 / (device.leak * share) if share else None
+        return on(replace(device, on_off=on_off, g_on=None, g_off=None))
+
+    def ratio(share: float) -> str:
+        return f"on/off above {1 / (device.leak * share):.3g}"
+
+    found = {
+        "the off current": (device.leak, Imperfection(leaking, ratio)),
+        "stuck cells": scaled("stuck cells", "stuck_on", "stuck_off"),
+        "failed writes": scaled("failed writes", "failed_writes"),
     }
-    absent = [name for name, (size, _) in variants.items() if not size]
     return Plan(
-        "digits-windowed",
-        "digits",
-        {"windowed": {}},
-        "training.gamma",
-        (0.0625, 0.125, 0.25, 0.5, 1),
-        8_000,
-        TwoStateDevice(),
-        {name: without for name, (size, without) in variants.items() if size},
-        (*absent, "the spread of each state", "read noise", "drift", *NEVER_MODELLED),
+        device=on(device),
+        ideal=on(TwoStateDevice()),
+        methods=(Method("windowed"),),
+        rates=Rates("training.gamma", 0.25, 2, 2**-7, 1),
+        presentations=8_000,
+        imperfections={name: each for name, (size, each) in found.items() if size},
+        not_given=tuple(name for name, (size, _) in found.items() if not size),
+        not_modelled=(
+            "the spread of each state",
+            "read noise",
+            "drift",
+            "wires and sneak paths",
+            "endurance",
+            "temperature",
+        ),
     )

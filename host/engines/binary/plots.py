@@ -9,6 +9,7 @@ from ....sim_models.fixed import Array
 from ...runs.classifier import ClassifierJob
 from ...runs.plots import classifier_plots, weight_maps
 from ...runs.runner import Result
+from ...runs.trends import input_noise
 from ...support.page import Plot, Table, new_figure
 
 MAX_TEMPLATES = 64
@@ -17,9 +18,10 @@ MAX_TEMPLATES = 64
 def plots(job: ClassifierJob, result: Result) -> Iterator[Plot]:
     data, regions = job.data, result.state.regions
     yield from classifier_plots(data, result)
+    yield from (trend.plot() for trend in input_noise(job, result))
     if isinstance(job.shape, WindowedShape):
         yield templates(job.shape, regions["templates"], regions["cursors"])
-        yield votes(job.shape, regions, data.classes, bool(data.picture))
+        yield votes(job.shape, regions, data.titles, bool(data.picture))
         return
     for number in range(1, len(job.shape.buckets) + 1):
         cells = regions[f"cells{number}"]
@@ -27,7 +29,7 @@ def plots(job: ClassifierJob, result: Result) -> Iterator[Plot]:
         buckets = weights.reshape(len(weights), len(data.classes), -1).mean(axis=2).T
         caption = f"Network {number}: G+ − G−, averaged over the rows of each label's bucket."
         picture = data.picture if number == 1 else None
-        yield weight_maps(f"weights-{number}", caption, buckets, data.classes, picture, "G+ − G−")
+        yield weight_maps(f"weights-{number}", caption, buckets, data.titles, picture, "G+ − G−")
 
 
 def templates(shape: WindowedShape, cells: Array, cursors: Array) -> Plot:

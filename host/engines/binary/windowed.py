@@ -152,7 +152,7 @@ class WindowedJob(ClassifierJob):
         widest = 2 * shape.active * shape.bucket + 1
         self.margin = min(usual if training.margin is None else training.margin, widest)
         self.coding = experiment.inputs.choose(self.data)
-        self.notes = (*self.data.notes, f"Input bits: {self.coding}")
+        self.notes = (*self.cells.device.notes, *self.data.notes, f"Input bits: {self.coding}")
         self.novelty = self._usual_novelty() if training.novelty is None else training.novelty
 
     def _usual_novelty(self) -> int:
@@ -162,6 +162,16 @@ class WindowedJob(ClassifierJob):
         apart = np.bitwise_count(patches[1:] ^ patches[:-1]).sum(axis=2)
         typical = int(np.median(apart[apart > 0])) if apart.any() else 0
         return max(min(self.shape.patch_bits // 10, typical // 2), 1)
+
+    def methods(self) -> list[str]:
+        shape = self.shape
+        return [
+            f"A crossbar of 1-bit cells held {shape.rows} templates for each of {shape.windows} "
+            f"windows on the input, and a second one their votes, {shape.bucket} pairs for each "
+            f"label. Votes were trained by stochastic writes for {self.stages} epochs, with "
+            f"γ = {self.experiment.training.gamma:g}.",
+            self.cells.method(),
+        ]
 
     def model(self) -> WindowedModel:
         return WindowedModel(self.shape)

@@ -10,5 +10,5 @@ ENGINE = Engine(
     demo=("denoise", {"data.size": [96, 128]}),
     headline="{psnr_in:.1f} dB to {psnr:.1f} dB",
     devices={},
-    plan=None,
+    assessed=None,
 )

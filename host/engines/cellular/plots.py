@@ -44,7 +44,7 @@ def pictures(
         shares = part.unit(part.colours)
         shown = shares if shares.shape[2] == 3 else shares[..., 0]
         axes.imshow(shown, cmap="gray", vmin=0, vmax=1, interpolation="none")
-        axes.set_title(title, size=10)
+        axes.set_title(title, size="medium")
         axes.set_axis_off()
     if max(size) > MAX_SIDE:
         caption += f" The middle of its {size[1]:,}×{size[0]:,} pixels is shown."

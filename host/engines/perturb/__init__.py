@@ -1,6 +1,6 @@
 """The `perturb` engine on the host."""
 
-from ..engine import Engine, Task
+from ..engine import Assessed, Engine, Task
 from .experiment import AdaptiveExperiment, PaperExperiment
 from .job import PerturbJob
 from .plan import plan
@@ -15,5 +15,5 @@ ENGINE = Engine(
     demo=("xor", {"training.trials": 8}),
     headline="{converged:.0%} of trials learn XOR",
     devices={"femem": "the ferroelectric memristor of Ueda et al. 2014, with a CV of 0.1"},
-    plan=plan,
+    assessed=Assessed("iris", "iris", plan),
 )

@@ -42,8 +42,8 @@ if TYPE_CHECKING:
 
 MAX_INPUTS, MAX_OUTPUTS, MAX_SYNAPSES, MAX_ROWS = 64, 32, 2048, 4096
 MAX_TRACE = 1 << 23
-TABLE_ROWS = 256
-"""The least room for a table's rows, so that most small tables share one shape."""
+TABLE_HIDDEN, TABLE_ROWS = 6, 256
+"""A table's hidden neurons, and the least room for its rows, so that most share one shape."""
 EFFORT = 3 * 10**9
 """Synapse readings that the default number of trials would need if none converged."""
 TRIALS_A_PASS = 1 << 16
@@ -102,7 +102,7 @@ class PerturbJob(Classifying):
             self.notes, self.stages = found.notes, len(self.folds)
             self.rows, inputs = max(len(fold.train_y) for fold in self.folds), found.features
             outputs = len(found.classes) if len(found.classes) > 2 else 1
-            hidden, room = 6, max(len(found.train_y) + len(found.test_y), TABLE_ROWS)
+            hidden, room = TABLE_HIDDEN, max(len(found.train_y) + len(found.test_y), TABLE_ROWS)
         self.shape = PerturbShape(
             inputs=inputs,
             hidden=experiment.network.hidden or hidden,
@@ -114,6 +114,7 @@ class PerturbJob(Classifying):
         self._choose_schedule()
         self._check_size()
         self.loop = load_loop(experiment)
+        self.notes = (*self.loop.device.notes, *self.notes)
         self.table, self.codes = self.loop.table(), loop_settings(experiment, self.loop)
 
     def _choose_schedule(self) -> None:
@@ -146,6 +147,17 @@ class PerturbJob(Classifying):
             raise SynloomError(
                 f"training.pulses could give over {MAX_TRACE:,} pulses: lower training.loops"
             )
+
+    def methods(self) -> list[str]:
+        shape, device = self.shape, self.loop.device
+        folds = f" in each of {self.stages} folds" if self.stages > 1 else ""
+        return [
+            f"A {shape.inputs}-{shape.hidden}-{shape.outputs} network was trained by weight "
+            f"perturbation, under the {shape.rule} rule, on emulated hysteretic devices "
+            f"({device.name}) with {self.loop.levels} pulse levels and a mean dispersion of "
+            f"{device.dispersion(device.rising).mean():.3g}. Of {self.trials:,} trials of up to "
+            f"{self.loops:,} loops{folds}, one was kept and tested."
+        ]
 
     def copy_of(self, data: Any) -> Copy:
         assert self.truth
@@ -235,6 +247,7 @@ class PerturbJob(Classifying):
         if self.data:
             baselines = [fold.baseline for fold in self.folds]
             figures["majority_baseline"] = float(np.average(baselines, weights=tested))
+            figures["test_set_size"] = sum(tested)
         return figures
 
     def classify(self, session: Session, inputs: Array) -> Records:

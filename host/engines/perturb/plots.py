@@ -20,7 +20,7 @@ def plots(job: PerturbJob, result: Result) -> Iterator[Plot]:
     if job.trials * job.stages > 1:
         yield loop_histogram(converged_loops(result.history), job.trials * job.stages, job.loops)
     if job.data:
-        yield confusion_matrix(job.folds[-1].test_y, outputs["label"], job.data.classes)
+        yield confusion_matrix(job.folds[-1].test_y, outputs["label"], job.data.titles)
     yield hysteresis_loop(job.loop)
 
 
@@ -81,7 +81,7 @@ def hysteresis_loop(loop: Loop) -> Plot:
         rows += [[name, *row] for row in np.stack([volts, mean, spread], axis=1).tolist()]
     axes.set(xlabel="Write pulse (V)", ylabel=f"Conductance ({unit})")
     axes.grid(alpha=0.3)
-    axes.legend(loc="upper left", fontsize=9)
+    axes.legend(loc="upper left")
     caption = f"The hysteresis loop of {device.name}; the bands are ± one standard deviation."
     numbers = Table(("branch", "volts", "conductance", "deviation"), rows)
     return Plot("hysteresis-loop", caption, figure, numbers)

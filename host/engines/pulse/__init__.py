@@ -1,23 +1,24 @@
 """The `pulse` engine on the host."""
 
 from ....sim_models.pulse.library import DEVICES
-from ..engine import Engine, Task
+from ..engine import Assessed, Engine, Task
 from .colour import ColourExperiment, ColourJob
 from .experiment import PulseExperiment
 from .job import PulseJob
 from .plan import plan
 from .plots import network_plots, stdp_plots
 from .stdp import TimingExperiment, TimingJob
+from .trends import trends
 
 ENGINE = Engine(
     key="task",
     tasks={
-        "classify": Task(PulseExperiment, PulseJob, network_plots),
+        "classify": Task(PulseExperiment, PulseJob, network_plots, trends),
         "colour": Task(ColourExperiment, ColourJob, network_plots),
         "stdp": Task(TimingExperiment, TimingJob, stdp_plots),
     },
     demo=("digits-pulse", {"training.epochs": 1}),
     headline="{accuracy:.1%} accurate",
     devices=DEVICES,
-    plan=plan,
+    assessed=Assessed("digits-pulse", "digits", plan),
 )

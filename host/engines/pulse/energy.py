@@ -39,7 +39,7 @@ def costs(
     ``trained`` counts the training samples, and ``verified`` says that a read follows each pulse.
     """
     shape, device, experiment = periphery.shape, periphery.cells.device, periphery.experiment
-    array, readout, blocks = experiment.array, experiment.readout, list(periphery.blocks())
+    array, readout, blocks = experiment.array, experiment.readout, periphery.blocks
     g = periphery.cells.conductance(codes) * present[:, None]
     pulses = counters["pulses"] + counters["erases"]
     level = float(np.clip(g[present].mean() - device.off_share, 0, 1))

@@ -1,6 +1,7 @@
 """Training and testing a pulse-programmed network."""
 
 import math
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -21,13 +22,13 @@ from ...data.dataset import Dataset
 from ...runs.classifier import ClassifierJob
 from ...runs.job import Row, refuse_over
 from ...runs.session import Phase, Session
-from .assumptions import assumptions
 from .cells import Cells
 from .drift import POINTS, drifted, drifted_by_bins, moments
 from .energy import costs
 from .exercise import network
 from .experiment import PulseExperiment
 from .logic import with_logic
+from .methods import assumptions, method_sentences
 from .periphery import Periphery
 from .pulse_file import pulse_path, save_pulses
 from .tuning import tune
@@ -47,7 +48,7 @@ class PulseJob(ClassifierJob):
     """``outputs`` holds the last test's results and, with ``save_pulses``, the ``events``.
 
     With wires, the run ends with the effective weights in the place of the conductances, which
-    are then ``outputs["programmed"]``.
+    are then ``outputs["programmed"]``. After drift, ``outputs["trained"]`` has those before it.
     """
 
     design_type = PulseDesign
@@ -59,7 +60,7 @@ class PulseJob(ClassifierJob):
         self.device = experiment.device.load()
         self.cells = Cells(self.device, experiment.seed)
         self.data = self.load(data)
-        self.notes = self.data.notes
+        self.notes = (*self.device.notes, *self.data.notes)
         self.shape = with_logic(self.derive_shape(), experiment, self.cells)
         enough = math.ceil(PRESENTATIONS / len(self.data.train_y))
         self.stages = training.epochs or min(max(enough, LEAST_EPOCHS), MOST_EPOCHS)
@@ -89,6 +90,15 @@ class PulseJob(ClassifierJob):
         if shape.ends:
             self.physics |= self.cells.ends._asdict()
 
+    def with_keys(self, keys: Mapping[str, Any]) -> "PulseJob":
+        """The same data and device under other keys, without reading either again."""
+        same = {"data": {}, "device.source": self.device, "training.save_pulses": None}
+        return PulseJob(self.experiment.with_keys(same).with_keys(keys), self.data)
+
+    def methods(self) -> Iterable[str]:
+        scheme = self.tuning.scheme
+        return method_sentences(self.experiment, self.shape, self.device, scheme, self.stages)
+
     def load(self, data: Any) -> Dataset:
         return load_dataset(self.experiment.data, data)
 
@@ -110,10 +120,6 @@ class PulseJob(ClassifierJob):
             return np.ones(self.shape.pairs, bool)
         row, column = np.ogrid[: layer.rows, : layer.columns]
         return np.ravel(row * planes // layer.rows == column * planes // layer.columns)
-
-    def emulated(self) -> Array:
-        """Which of each pair are devices: not a reference, nor one between different planes."""
-        return np.outer(self.present(), [True, self.tuning.scheme != f.REFERENCE])
 
     def probes(self) -> Array:
         """Encoded training samples, for calibration."""
@@ -177,9 +183,14 @@ class PulseJob(ClassifierJob):
         last = stage + 1 == self.stages
         drifts = last and self.device.drift_share > 0
         codes = session.read("conductances") if drifts or self.shape.tile_rows else None
-        row: Row = {"epoch": stage + 1, "accuracy": self._test(session, codes, exact=last)}
+        row: Row = {"epoch": stage + 1, "accuracy": None}
+        if not self.last_test_only or (last and not drifts):
+            row["accuracy"] = self.test(session, codes, exact=last)
+        elif codes is not None and not last:
+            self._load(session, codes)
         if drifts and codes is not None:
             row["after"] = self._age(session, codes.astype(np.int64))
+            self.outputs = {**(self.outputs or {}), "trained": codes}
         if events is not None and self.outputs:
             self.outputs["events"] = events
         return row
@@ -242,7 +253,7 @@ class PulseJob(ClassifierJob):
         for name, values in self.periphery.regions(codes, self.probes()).items():
             session.write(name, values)
 
-    def _test(
+    def test(
         self, session: Session, codes: Array | None, exact: bool, before: Array | None = None
     ) -> float:
         """Calibrate for ``codes``, which have drifted if ``before`` is given, and then test."""
@@ -264,9 +275,11 @@ class PulseJob(ClassifierJob):
         """Test at several times after training, and leave the devices as at the last."""
         section, addresses = self.experiment.device, self.shape.addresses()
         rows = moments(self.device, section.wait_seconds)
-        if binned := section.drift_model == "binned":
+        binned = section.drift_model == "binned"
+        rows = rows[-1:] if binned or self.last_test_only else rows
+        if binned:
             # This form takes a step's draws, as a sample would.
-            rows, counters = rows[-1:], session.read_counters()
+            counters = session.read_counters()
             key = draw(session.settings["key"], counters["step"])
             session.write_counters(counters | {"step": counters["step"] + 1})
             session.absorb()
@@ -275,6 +288,6 @@ class PulseJob(ClassifierJob):
                 codes = drifted_by_bins(self.cells, trained, addresses, key)
             else:
                 codes = drifted(self.cells, trained, addresses, row["loss"])
-            codes = np.where(self.emulated(), codes, trained)
-            row["accuracy"] = self._test(session, codes, row is rows[-1], trained)
+            codes = codes * self.present()[:, None]
+            row["accuracy"] = self.test(session, codes, row is rows[-1], trained)
         return rows

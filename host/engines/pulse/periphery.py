@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -47,14 +48,18 @@ class Periphery:
                 f"array.wire_ohms needs conductances in siemens, which {device.name} lacks: "
                 "set device.g_max"
             )
-        sizes = (max(len(b.rows), b.columns.stop - b.columns.start) for b in self.blocks())
+        sizes = (max(len(b.rows), b.columns.stop - b.columns.start) for b in self.blocks)
         if self.shape.wires and max(sizes) > MOST_WIRED_LINES:
             raise SynloomError(
                 f"wires are solved for tiles of up to {MOST_WIRED_LINES:,} lines each way: "
                 "lower array.rows and array.columns"
             )
 
-    def blocks(self) -> Iterator[Block]:
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return list(self._blocks())
+
+    def _blocks(self) -> Iterator[Block]:
         array = self.experiment.array
         for k, layer in enumerate(self.shape.layers):
             order = np.roll(np.arange(layer.rows), layer.rows - layer.inputs)
@@ -87,7 +92,7 @@ class Periphery:
         levels, depth = self.levels(before, inputs), len(shape.layers)
         row_shares, column_shares = self._wire_shares(codes)
         trims = np.zeros((depth, 1 << shape.tile_bits, 1 << shape.column_bits, 2), np.int64)
-        for block in self.blocks():
+        for block in self.blocks:
             outputs = self._outputs(block, levels, before)
             scale = self._adc_range(block, outputs) / FULL_SCALE
             gain = column_shares[block.layer, block.number, block.columns] / scale
@@ -103,7 +108,7 @@ class Periphery:
         """Regions that give the wired array's exact currents: effective weights, in place of the
         factors in ``regions``."""
         effective = codes.astype(np.int64)
-        for block in self.blocks():
+        for block in self.blocks:
             g, unit = self._segments(block, codes)
             currents = wires.effective(g[..., 0]) - wires.effective(g[..., 1])
             weights = to_fixed(currents / unit * self.cells.span * f.TOP, 0).clip(-f.TOP, f.TOP)
@@ -118,7 +123,7 @@ class Periphery:
 
     def wire_loss(self, codes: Array) -> float:
         """The mean share of a device's current that the wires take, to first order."""
-        shares = [self._reaching(block, codes).ravel() for block in self.blocks()]
+        shares = [self._reaching(block, codes).ravel() for block in self.blocks]
         return float(1 - np.concatenate(shares).mean())
 
     def _outputs(self, block: Block, levels: list[Array], codes: Array) -> Array:
@@ -140,7 +145,10 @@ class Periphery:
         ranges = RANGES[
             (1 if hidden else min(max(self.margin, 1), FULL_SCALE)) / tiles**0.5 <= RANGES
         ]
-        clipping = [np.square(sizes[sizes > top] - top).sum() / len(sizes) for top in ranges]
+        sizes = np.sort(sizes)[::-1]  # Sums over the sizes beyond each range.
+        beyond = np.searchsorted(-sizes, -ranges)
+        sums, squares = (np.cumsum(np.append(0, sizes**n))[beyond] for n in (1, 2))
+        clipping = (squares - 2 * ranges * sums + beyond * ranges**2) / len(sizes)
         rounding = np.square(2 * ranges / 2**readout.adc_bits) / 12
         best = ranges[np.argmin(clipping + rounding)] / FULL_SCALE
         return float(to_fixed(best, f.SCALE_POINT) / 2**f.SCALE_POINT * FULL_SCALE)
@@ -160,7 +168,7 @@ class Periphery:
         shape, depth = self.shape, len(self.shape.layers)
         rows = np.zeros((depth, 1 << shape.row_bits))
         columns = np.ones((depth, 1 << shape.tile_bits, 1 << shape.column_bits))
-        found = [(b, self._reaching(b, codes)) for b in self.blocks()] if shape.wires else []
+        found = [(b, self._reaching(b, codes)) for b in self.blocks] if shape.wires else []
         for block, shares in found:
             part = shares.shape[1] / shape.layers[block.layer].columns
             means = shares.mean(axis=1)

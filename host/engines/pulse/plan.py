@@ -1,78 +1,70 @@
 """How `assess` treats a pulse device."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
+from ..plan import Keys, Method, Plan, Rates, on
+from .experiment import PulseExperiment
+from .imperfections import imperfections
+from .trends import ideal_keys
+from .tuning import SCHEMES, can_be_erased, scheme_of
 
-from ....sim_models.fixed import Array
-from ....sim_models.pulse import library
-from ....sim_models.pulse.device import PulseDevice
-from ...devices.files import DeviceModel
-from ..plan import NEVER_MODELLED, Plan
-
-UNEQUAL = 1.15
-"""Steps or pulse counts that differ by less than this factor are not worth a variant."""
+NOT_MODELLED = (
+    "sneak paths and half-selected devices",
+    "nonlinear I–V",
+    "endurance",
+    "temperature",
+)
 
 
-def plan(device: PulseDevice) -> Plan:
-    removals: dict[str, DeviceModel] = {}
-    sides = slice(2 - device.potentiation_only)
-    counts = np.maximum([device.pulses_up, device.pulses_down], 1)
-    finer = counts[sides].min() / library.IDEAL_STATES
-    if finer * UNEQUAL < 1:
-        removals["few states"] = _scaled(device, np.array([finer, finer]))
-    sizes = np.abs(device.mean_steps[sides])
-    if (sizes.max(axis=1) > UNEQUAL * sizes.min(axis=1)).any():
-        noise = device.steps - device.mean_steps[..., None]
-        even = np.array([1, -1]) / counts
-        removals["nonlinearity"] = replace(device, steps=noise + even[:, None, None])
-    if counts[sides].max() > UNEQUAL * counts[sides].min():
-        removals["unequal pulse counts"] = _scaled(device, counts / counts.max())
-    if device.write_noise_share > 1e-6:
-        removals["write noise"] = device.with_write_noise(0)
-    absent = []
-    for title, key in (
-        ("read noise", "read_noise_share"),
-        ("device variation", "variation_share"),
-        ("stuck cells", "stuck_share"),
-        ("drift", "drift_share"),
-    ):
-        if getattr(device, key):
-            cleared: dict[str, Any] = {key: 0.0}
-            removals[title] = replace(device, **cleared)
-        else:
-            absent.append(title)
-    if "write noise" not in removals:
-        absent.append("write noise")
+def plan(experiment: PulseExperiment, fitted: Mapping[str, Any]) -> Plan:
+    """``fitted`` holds the figures that only the fit knows."""
+    device, impossible = experiment.device.load(), {}
     if device.potentiation_only:
-        absent.append("depression")
-    scheme = {"training.scheme": "refresh"} if device.potentiation_only else {}
+        impossible = dict.fromkeys(("push-pull", "reference"), "no depression was measured")
+    elif not can_be_erased(device):
+        impossible = {"refresh": "its depression does not erase it"}
+    methods = [
+        Method(rule, scheme, {"training.rule": rule, "training.scheme": scheme})
+        for rule in ("plain", "gated")
+        for scheme in ("reference", "push-pull", "refresh")
+        if scheme not in impossible
+    ]
+    usual = [
+        method
+        for method in methods
+        if SCHEMES[method.scheme]
+        == scheme_of(experiment.with_keys({"training.rule": method.rule}), device)
+    ]
+
+    doubts: dict[str, Keys] = {}
+    if device.read_noise_share and fitted.get("measured_read_noise"):
+        doubts["if the read noise is the instrument's"] = on(replace(device, read_noise_share=0.0))
+    if (bound := fitted.get("write_noise_bound") or 0) > 2 * device.write_noise_share + 1e-4:
+        clause = f"if write noise is the {bound:.2%} that the reads allow"
+        doubts[clause] = on(device.with_write_noise(bound))
+    if (spread := fitted.get("ramp_variation") or 0) > device.variation_share:
+        clause = f"if devices differ by {spread:.1%}, as the ramps do"
+        doubts[clause] = on(replace(device, variation_share=min(spread, 1)))
+    if device.potentiation_only and not device.one_pulse_reset:
+        never = on(replace(device, potentiation_only=False, pulses_down=device.pulses_up))
+        doubts["if nothing erases it"] = {**never, "training.scheme": "push-pull"}
+
+    found = imperfections(device, experiment)
+    expected = ("few states", "nonlinearity", "unequal pulse counts", "the erase")
+    absent = [name for name, each in found.items() if not each and name not in expected]
     return Plan(
-        "digits-pulse",
-        "digits",
-        {rule: {"training.rule": rule} | scheme for rule in ("gated", "plain")},
-        "training.learning_rate",
-        (0.2, 0.5, 1, 2, 4, 8),
-        16_000,
-        library.built_in("ideal"),
-        removals,
-        (
-            *absent,
-            "the ADC, unless readout.adc_bits is set",
-            "the off current, which each pair cancels",
-            "errors of the erase in a refresh",
-            *NEVER_MODELLED,
-        ),
-    )
-
-
-def _scaled(device: PulseDevice, factors: Array) -> PulseDevice:
-    """Smaller steps on each branch, with the same noise gathered over a whole ramp."""
-    means, scale = device.mean_steps[..., None], factors[:, None, None]
-    return replace(
-        device,
-        steps=means * scale + (device.steps - means) * np.sqrt(scale),
-        pulses_up=round(device.pulses_up / factors[0]),
-        pulses_down=round(device.pulses_down / factors[1]),
+        device=on(device),
+        ideal=ideal_keys(),
+        methods=tuple(usual),
+        other_methods=tuple(method for method in methods if method not in usual),
+        impossible=impossible,
+        rates=Rates("training.learning_rate", 1, 3, 3**-6, 3**6),
+        presentations=16_000,
+        hidden=tuple(experiment.network.hidden),
+        imperfections={name: each for name, each in found.items() if each},
+        doubts=doubts,
+        not_given=(*absent, *(["depression"] if device.potentiation_only else [])),
+        not_modelled=NOT_MODELLED,
     )

@@ -7,11 +7,12 @@ import numpy as np
 from ....sim_models.model import Records
 from ....sim_models.pulse.device import PulseDevice, emulate
 from ....sim_models.pulse.formats import TOP
-from ...runs.plots import classifier_plots, weight_maps
+from ...runs.plots import classifier_plots, energy_plots, weight_maps
 from ...runs.runner import Result
 from ...support.page import Plot, Table, literal, new_figure
 from .job import PulseJob
 from .stdp import TimingJob
+from .trends import compared_curves, trends
 
 
 def stdp_plots(job: TimingJob, result: Result) -> Iterator[Plot]:
@@ -21,13 +22,15 @@ def stdp_plots(job: TimingJob, result: Result) -> Iterator[Plot]:
 
 
 def network_plots(job: PulseJob, result: Result) -> Iterator[Plot]:
-    data = job.data
-    yield from classifier_plots(data, result)
+    data, plain = job.data, job.experiment.task == "classify"
+    yield from classifier_plots(data, result, compared_curves(job, result) if plain else None)
+    yield from (trend.plot() for trend in (trends(job, result) if plain else ()))
+    yield from energy_plots(result.figures)
     layers = job.shape.split(result.state.regions["conductances"])
     for number, (layer, pairs) in enumerate(zip(job.shape.layers, layers, strict=True), 1):
         weights = (pairs[: layer.inputs, :, 0].astype(float) - pairs[: layer.inputs, :, 1]).T / TOP
         last = number == len(layers)
-        titles = data.classes if last else [f"unit {n}" for n in range(layer.columns)]
+        titles = data.titles if last else [f"unit {n}" for n in range(layer.columns)]
         caption = f"Layer {number}: each weight G+ − G−, as a share of the conductance range."
         picture = data.picture if number == 1 else None
         yield weight_maps(f"weights-{number}", caption, weights, titles, picture, "G+ − G−")
@@ -50,7 +53,7 @@ def pulse_response(devices: Sequence[PulseDevice]) -> Plot:
         xlabel="Pulses: potentiation, then depression", ylabel="Share of the conductance range"
     )
     axes.grid(alpha=0.3)
-    axes.legend(loc="upper right", fontsize=9)
+    axes.legend(loc="upper right")
     caption = "The emulated device's response: the mean of 64, ± one standard deviation."
     return Plot(
         "pulse-response", caption, figure, Table(("device", "pulse", "mean", "deviation"), rows)
@@ -77,6 +80,6 @@ def learnt_synapses(outputs: Records) -> Plot:
     for name, chosen in ("correlated", correlated), ("independent", ~correlated):
         axes.bar(np.flatnonzero(chosen), shares[chosen], label=name)
     axes.set(xlabel="Input", ylabel="Share of the conductance range", ylim=(0, 1))
-    axes.legend(loc="upper right", fontsize=9)
+    axes.legend(loc="upper right")
     numbers = Table.from_columns({"correlated": correlated, "conductance": shares})
     return Plot("synapses", "Each synapse after learning; all start at 0.5.", figure, numbers)

@@ -130,13 +130,16 @@ def scheme_of(experiment: PulseExperiment, device: PulseDevice) -> int:
     return SCHEMES[name]
 
 
+def can_be_erased(device: PulseDevice) -> bool:
+    down = -device.mean_steps[1]
+    crossing = np.mean(1 / np.maximum(down[math.ceil(ERASED * len(down)) - 1 :], 1e-9))
+    return device.one_pulse_reset or bool(crossing <= ERASE_PATIENCE * device.pulses_down)
+
+
 def _suits_refresh(device: PulseDevice) -> bool:
     """It can be erased, and its steps do not grow, which would make large weights run away."""
-    up, down = device.mean_steps
-    lower, upper = (half.mean() for half in np.array_split(up.repeat(2), 2))
-    crossing = np.mean(1 / np.maximum(-down[math.ceil(ERASED * len(down)) - 1 :], 1e-9))
-    erases = crossing <= ERASE_PATIENCE * device.pulses_down
-    return device.one_pulse_reset or bool(erases and upper <= SPEEDING * lower)
+    lower, upper = (half.mean() for half in np.array_split(device.mean_steps[0].repeat(2), 2))
+    return device.one_pulse_reset or (can_be_erased(device) and upper <= SPEEDING * lower)
 
 
 def tune(experiment: PulseExperiment, shape: PulseShape, cells: Cells, inputs: Array) -> Tuning:

@@ -1,0 +1,88 @@
+"""A run in words: what it takes for granted, and how it was done."""
+
+from collections.abc import Iterator
+
+from ....sim_models.pulse import formats as f
+from ....sim_models.pulse.device import PulseDevice
+from ....sim_models.pulse.shape import PulseShape
+from ...runs.summary import listed
+from .experiment import PulseExperiment
+
+RULES = {
+    "gated": "a margin rule, which updates only while the label's lead over its rival is short",
+    "plain": "gradient descent on a squared hinge loss at every output",
+    "sign": "the sign of each output's error",
+}
+SCHEMES = {
+    f.PUSH_PULL: "A weight was a pair of devices, G+ − G−; a step potentiated one and depressed "
+    "the other.",
+    f.REFRESH: "A weight was a pair of devices, G+ − G−; a step potentiated one, and a pair near "
+    "saturation was erased and rewritten with read-verify.",
+    f.REFERENCE: "A weight was one device less a fixed reference; a step was one pulse either way.",
+}
+SHARES = {
+    "write_noise_share": "write noise of {} of the range a pulse",
+    "apparent_write_noise_share": "write noise of {} of the range that does not add up",
+    "read_noise_share": "read noise of {} of the range",
+    "variation_share": "a σ of {} in step size between devices",
+    "g_min_variation_share": "a σ of {} in G_min",
+    "g_max_variation_share": "a σ of {} in G_max",
+    "stuck_share": "{} of devices stuck",
+    "drift_share": "a loss of {} of the way to rest before the test",
+}
+
+
+def method_sentences(
+    experiment: PulseExperiment, shape: PulseShape, device: PulseDevice, scheme: int, epochs: int
+) -> Iterator[str]:
+    training, array, readout = experiment.training, experiment.array, experiment.readout
+    yield (
+        f"A {'-'.join(map(str, shape.sizes))} network{' with biases' if shape.bias else ''} was "
+        f"trained on emulated devices for {epochs} epoch{'s' if epochs > 1 else ''}, one sample at "
+        f"a time, by {RULES[training.rule]}. Updates were coincidences of random pulses on rows "
+        f"and columns, at {training.learning_rate:.3g} × the derived rate, which fell to "
+        f"{training.final_rate_share:g} of itself."
+    )
+    yield SCHEMES[scheme]
+    traits = [f"{device.pulses_up:,} pulses up"]
+    traits += [] if device.potentiation_only else [f"{device.pulses_down:,} down"]
+    traits += [f"on/off {1 + 1 / device.off_share:.4g}"] if device.off_share else []
+    traits += [f"G_max = {1e6 * device.g_max:.3g} µS"] if device.g_max else []
+    shares = {text: getattr(device, key) for key, text in SHARES.items()}
+    traits += [text.format(f"{100 * size:.3g}%") for text, size in shares.items() if size > 1e-9]
+    yield (
+        f"The device, {device.name} ({device.source}), was a table of steps by direction, "
+        f"conductance and random quantile, with {listed(traits)}."
+    )
+    parts = []
+    if readout.adc_bits:
+        kind = "a fixed" if readout.adc_range else "a calibrated"
+        parts.append(f"an ADC of {readout.adc_bits} bits and {kind} range on each column")
+    parts += [f"{array.wire_ohms:g} Ω of wire between devices"] if array.wire_ohms else []
+    parts += ["outputs rescaled after drift"] if readout.compensate_drift else []
+    if parts:
+        yield f"Tiles of up to {array.rows:,} × {array.columns:,} weights had {listed(parts)}."
+
+
+def assumptions(experiment: PulseExperiment, device: PulseDevice, scheme: int) -> Iterator[str]:
+    if scheme == f.REFRESH and device.potentiation_only and not device.one_pulse_reset:
+        yield "one pulse erases a device, since no depression was measured"
+    elif scheme == f.REFRESH and device.one_pulse_reset:
+        yield "one pulse erases a device"
+    if scheme == f.REFERENCE:
+        yield "each weight's reference is set exactly to mid-range"
+    if device.stepped_pulses:
+        yield "each write is preceded by a read, which chooses its pulse"
+    if not device.off_share:
+        yield "no off current"
+    floor, measured = device.read_noise_floor_share, device.read_noise_share
+    if measured < floor * (1 + device.off_share):
+        yield f"read noise of {'at least ' if measured else ''}{100 * floor:g}% of the conductance"
+    elif not measured:
+        yield "no read noise"
+    if not experiment.readout.adc_bits:
+        yield "no ADC"
+    if not experiment.array.wire_ohms:
+        yield "no wire resistance"
+    if not device.drift_share:
+        yield "no drift"
