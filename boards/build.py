@@ -142,7 +142,8 @@ def synthesise(fitting: Fitting) -> tuple[Flow, Built, Path]:
     shares = {name: n["used"] / max(n["available"], 1) for name, n in built.utilization.items()}
     worst = max(shares, key=lambda name: shares[name])
     if (shares[worst] > 1 or shares["luts"] > CROWDED) and fitting != fitting.lean():
-        log.info("Too few %s for a sample store: samples will stream over the link", worst)
+        short = worst if shares[worst] > 1 else "luts"
+        log.info("Too few %s for a sample store: samples will stream over the link", short)
         return synthesise(fitting.lean())
     if shares[worst] > 1:
         count = built.utilization[worst]

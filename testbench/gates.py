@@ -20,9 +20,11 @@ from .virtual_board import VirtualBoard
 from .waves import wave_format
 
 # EQUIV leaves SPRAM as an instance, for Verilator: Yosys would turn its model into flip-flops.
+# A write that can never happen is left with an undefined address, which Verilator cannot take.
 FLATTEN = """
     read_verilog -defer -DEQUIV +/ice40/cells_sim.v; read_verilog gates.v; hierarchy -top top
     proc; flatten -wb -noscopeinfo; opt -fast; memory_share -nosat; memory_collect; opt_clean -purge
+    setundef -zero
 """
 
 
