@@ -8,7 +8,17 @@ from typing import Any
 
 from amaranth.hdl import Const, Signal
 
-from .expressions import Expressions, bare, children, constant, joined, negated, select
+from .expressions import (
+    ORDERS,
+    WIRE_NAMES,
+    Expressions,
+    bare,
+    children,
+    constant,
+    joined,
+    negated,
+    select,
+)
 from .names import Names
 from .nets import Branches, Net, Scope, Statements, Write
 
@@ -94,13 +104,18 @@ class Body:
                 prefix = () if scope is self.scope else (scope.name,)
                 return port_name((*prefix, *member[0]), field)
         if signal.name in UNNAMED and depth < 32:
-            # A register that only delays is named after the widest signal that it takes.
-            sources = [s for w, _ in self._writes[id(signal)][:1] for s in _sources(w.value)]
+            # A pipeline's register is named after what it works out, or the widest signal it takes.
+            values = [write.value for write, _ in self._writes[id(signal)][:1]]
+            kinds = {kind for value in values for kind in _operators(value)}
+            if kind := next((kind for kind in "*+-^" if kind in kinds), None):
+                return f"{WIRE_NAMES.get(kind, 'term')}_q1"
+            sources = [source for value in values for source in _sources(value)]
             if sources := [source for source in sources if source[0] is not signal]:
                 source, low, _ = max(reversed(sources), key=lambda source: source[2])
                 own = [net.field for net in self.nets[id(source)] if net.low <= low < net.high]
                 whole = len(source) == len(signal)
                 stem = self._wanted_name(source, field if whole else own[0], depth + 1)
+                stem += "_test" if kinds & {*ORDERS, "==", "!="} else ""
                 stem, mark, stage = stem.rpartition("_q")
                 return f"{stem}_q{int(stage) + 1}" if stage.isdigit() else f"{stem}{mark}{stage}_q1"
         return port_name(tuple(signal.name.split("__")), field)
@@ -252,6 +267,14 @@ def _overlap(some: tuple[str, ...], others: tuple[str, ...]) -> bool:
         return all({a, b} != {"0", "1"} for a, b in zip(one, other, strict=True))
 
     return any(fit(one, other) for one in some for other in others)
+
+
+def _operators(value: Any, depth: int = 3) -> Iterator[str]:
+    """Those near the root of a value; a comparison hides what it compares."""
+    yield (kind := getattr(value, "operator", ""))
+    if depth and kind not in (*ORDERS, "==", "!="):
+        for child in children(value):
+            yield from _operators(child, depth - 1)
 
 
 def _sources(value: Any, depth: int = 6) -> Iterator[tuple[Any, int, int]]:

@@ -189,6 +189,8 @@ class Expressions:
         assert kind in (*ORDERS, "==", "!="), f"the operator {kind} has no Verilog here"
         if id(a) in self.states and isinstance(b, Const):
             return f"({self.whole(a)} {kind} {self.states[id(a)][b.value]})"
+        if isinstance(b, Const) and not len(a) and kind not in ORDERS:
+            return constant((b.value == 0) == (kind == "=="), 1)
         width = max(len(a | b), 1)
         if kind in ORDERS:
             verdicts = {ORDERS[kind](x, y) for x in _ends(a) for y in _ends(b)}
@@ -201,10 +203,13 @@ class Expressions:
     def _choice(self, value: Any, low: int, high: int) -> str:
         arms, otherwise = [], constant(0, high - low)
         for patterns, choice in value.cases:
-            if patterns is None:
+            test = "1'd1" if patterns is None else self.matches(value.test, patterns)
+            if test == "1'd1":
                 otherwise = self.bits(choice, low, high)
                 break
-            arms.append((self.matches(value.test, patterns), self.bits(choice, low, high)))
+            arms.append((test, self.bits(choice, low, high)))
+        if not arms:
+            return otherwise
         if len(arms) == 1 and arms[0][0].startswith("~"):
             arms, otherwise = [(arms[0][0][1:], otherwise)], arms[0][1]
         return "(" + "".join(f"{test} ? {choice} : " for test, choice in arms) + f"{otherwise})"

@@ -167,8 +167,9 @@ def _scope(fragment: Any, name: str, parent: Scope | None) -> Scope:
                     parts = {"address": port._addr, "data": port._data, "enable": port._en}
                     for part, value in parts.items():
                         scope.note(value)
-                        if isinstance(value, Signal):
-                            value.name = f"{child_name}_{side}_{part}"
+                        for signal in value, *children(value):
+                            if getattr(signal, "name", "").startswith("signature"):
+                                signal.name = f"{child_name}_{side}_{part}"
         else:
             scope.children.append(_scope(child, child_name, scope))
     return scope

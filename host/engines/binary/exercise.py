@@ -33,7 +33,7 @@ def edge_key(random: Generator, net: NetworkShape, label: int, step: int, below:
     return int(keys[np.abs(rows + below - label * net.bucket).argmin()])
 
 
-def scramble(random: Generator, session: Session, shape: Any) -> None:
+def scramble(random: Generator, session: Session, shape: Any, turn: int) -> None:
     """Every setting, counter and cell; the shares of faults reach from none to all."""
     session.configure(**{x.name: any_values(random, x, x.count) for x in session.layout.settings})
     session.configure(rate=any_share(random, RATE_BITS))
@@ -44,19 +44,20 @@ def scramble(random: Generator, session: Session, shape: Any) -> None:
     any_counters(random, session)
     for region in session.layout.regions:
         if region.name != "cursors":
-            share = random.choice([0, 1, 0.1, 0.5, 0.5, 0.9])
+            share = random.choice([0, 1, 0.1, 0.9]) if turn % 3 == 2 else 0.5
             session.write(region.name, random.random(region.shape) < share)
 
 
 def paper(session: Session, design: Any, random: Generator, rounds: int, count: int = 12) -> None:
     shape = design.shape
     for turn in range(rounds):
-        scramble(random, session, shape)
+        scramble(random, session, shape, turn)
         if turn % 5 == 4:  # The largest sums of either sign.
             for region in session.layout.regions:
                 plane = np.arange(shape.planes)[:, None, None]
                 session.write(region.name, np.broadcast_to(plane == turn % 2, region.shape))
         session.configure(rate=session.settings["rate"] >> random.integers(shape.input_bits))
+        session.configure(raw_scores=turn % 4 == 1)
         for train in 0, *random.integers(len(shape.buckets) + 1, size=2), 0:
             session.configure(train=train)
             session.process(any_samples(random, session.layout, shape.labels, count))
@@ -75,7 +76,7 @@ def windowed(
 ) -> None:
     shape = design.shape
     for turn in range(rounds):
-        scramble(random, session, shape)
+        scramble(random, session, shape, turn)
         if turn % 5 == 4:  # The largest scores of either sign.
             sign = random.integers(2, size=(shape.labels, 1, 1))
             votes = session.layout.region("votes")

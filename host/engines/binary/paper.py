@@ -157,7 +157,7 @@ class PaperJob(ClassifierJob):
         return super().summarise(session, history) | endurance(session, pulses)
 
     def exercise(self, session: Session, design: Design, random: Generator, rounds: int) -> None:
-        exercise.paper(session, design, random, rounds, count=5)
+        exercise.paper(session, design, random, rounds, count=24)
 
     def block_vectors(self, design: Design, block: str) -> "list[Step]":
         from .vectors import block_vectors

@@ -241,7 +241,7 @@ class WindowedJob(ClassifierJob):
         return super().summarise(session, history) | endurance(session, pulses)
 
     def exercise(self, session: Session, design: Design, random: Generator, rounds: int) -> None:
-        exercise.windowed(session, design, random, rounds, count=6)
+        exercise.windowed(session, design, random, rounds, count=16)
 
     def block_vectors(self, design: Design, block: str) -> "list[Step]":
         from .vectors import block_vectors
