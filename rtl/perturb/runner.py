@@ -62,7 +62,7 @@ class TrialRunner(Core):
             m.d.comb += [core.samples.payload.eq(sample), core.samples.valid.eq(offer[number])]
         m.d.comb += order.payload.eq(turn)
         m.d.sync += offer.eq(0)
-        with m.FSM():
+        with m.FSM(name="dealer"):
             with m.State("take"):
                 m.d.comb += self.samples.ready.eq(1)
                 m.d.sync += [sample.eq(self.samples.payload), turn.eq(0)]
@@ -90,7 +90,7 @@ class TrialRunner(Core):
             m.d.comb += core.results.ready.eq(taken[number])
         last = is_last(cores[0].shape, self.results.payload)
         m.d.sync += [taken.eq(0), arrived.eq(0)]
-        with m.FSM():
+        with m.FSM(name="collector"):
             with m.State("choose"):
                 m.d.comb += order.ready.eq(1)
                 m.d.sync += chosen.eq(1 << order.payload)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from amaranth.hdl import Const, Signal
+from amaranth.hdl import Const, Module, Signal
 
 from .expressions import (
     ORDERS,
@@ -42,7 +42,7 @@ def port_name(path: tuple[str, ...], field: tuple[str, ...]) -> str:
 class Body:
     """Writes only the logic that reaches a port, an instance or a memory."""
 
-    def __init__(self, scope: Scope, nets: dict[int, list[Net]]) -> None:
+    def __init__(self, scope: Scope, nets: dict[int, list[Net]], reserved: str = "") -> None:
         self.scope, self.nets = scope, nets
         self.names = Names("clk", "rst")
         self.named: dict[Net, str] = {}
@@ -53,8 +53,11 @@ class Body:
             self._gather(statements, ())
         for net in scope.ports:
             self.name(net)
+        self.names.taken.add(reserved)
         self.parameters, states = [], {}
-        for fsm in scope.fragment.generated.values():
+        # A transform drops a fragment's own list of its state machines; its module keeps one.
+        modules = [origin for origin in scope.fragment.origins if isinstance(origin, Module)]
+        for fsm in (fsm for module in modules for fsm in vars(module)["_generated"].values()):
             codes = {code: self.names.new(name.upper()) for name, code in fsm.encoding.items()}
             if width := len(fsm.state):
                 states[id(fsm.state)] = codes

@@ -6,6 +6,7 @@ from typing import Any
 
 from amaranth.lib import wiring
 
+from ...sim_models.errors import SynloomError
 from .body import Body, indented, vector
 from .expressions import bare
 from .names import Names, snake_case
@@ -98,7 +99,9 @@ class Verilog:
         return name, ports
 
     def _write(self, scope: Scope) -> None:
-        body = Body(scope, self._hierarchy.nets)
+        body = Body(scope, self._hierarchy.nets, "" if scope.parent else self.name)
+        if not scope.parent and self.name in ("clk", "rst", *body.named.values()):
+            raise SynloomError(f"{self.name} is the name of one of its ports: choose another name")
         ports = [("input  wire clk", ""), ("input  wire rst", "")]
         for net, is_input in scope.ports.items():
             kind = "reg " if net.registered and net.home is scope else "wire"

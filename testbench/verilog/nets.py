@@ -168,7 +168,7 @@ def _scope(fragment: Any, name: str, parent: Scope | None) -> Scope:
                     for part, value in parts.items():
                         scope.note(value)
                         for signal in value, *children(value):
-                            if getattr(signal, "name", "").startswith("signature"):
+                            if "signature" in getattr(signal, "name", ""):
                                 signal.name = f"{child_name}_{side}_{part}"
         else:
             scope.children.append(_scope(child, child_name, scope))

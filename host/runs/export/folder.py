@@ -147,7 +147,7 @@ def _write_texts(facts: dict[str, Any], folder: Path) -> None:
         (folder / "c").mkdir()
         files |= {f"c/{name}.h": "driver.h", f"c/{name}.c": "driver.c"}
         files |= {f"c/{name}_data.c": "data.c"}
-        files |= {"c/main.c": "main.c", "c/simulated-bus.cc": "bus.cc"}
+        files |= {"c/example-main.c": "main.c", "c/simulated-bus.cc": "bus.cc"}
     values = facts | {"tables": tables, "folder": folder}
     for path, template in files.items():
         (folder / path).write_text(render(TEMPLATES, template, **values), "utf-8")

@@ -37,14 +37,15 @@ def export(cli, tmp_path):
 
 
 @pytest.mark.parametrize("name", DESIGNS)
-def test_every_port_field_and_axis_has_its_meaning(name):
+def test_every_port_field_and_axis_has_its_meaning_and_every_state_its_name(name):
     design = DESIGNS[name]
     layout = design.layout
     fields = [*layout.settings, *layout.counter_fields, *(r.element for r in layout.regions)]
     assert layout.about and [field.name for field in fields if not field.meaning] == []
     assert all(len(region.axes) == len(region.shape) for region in layout.regions)
     for component in Shell(design.core()), *(make() for make in design.blocks().values()):
-        ports = sheet.module(component, Verilog(component, "t"))["ports"]
+        ports = sheet.module(component, verilog := Verilog(component, "t"))["ports"]
+        assert not re.search(r"_state\w* <= \d|signature_", verilog.text)
         assert [port["name"] for port in ports if not port["meaning"]] == [], component
 
 
@@ -106,6 +107,12 @@ def test_a_saved_runs_bench_is_of_its_state_and_grows_as_asked(export, no_plots,
     assert "PASS" in make(tmp_path / "t", "check", "SIM=verilator").stdout
 
 
+def test_any_name_and_folder_will_do(cli, tmp_path):
+    cli("export", "zvn", "--bus", "wishbone", "--name", "busy", "--out", out := tmp_path / "a b")
+    done = make(out, "lint", "check")
+    assert (done.returncode, done.stdout.count("PASS")) == (0, 2), done.stderr
+
+
 def test_the_serial_top_level_talks_to_the_host(export):
     folder = export("zvn", "--link", "uart", "--clock", 12, "--baud", 1_000_000)
     assert make(folder, "lint", "check").stdout.startswith("PASS")
@@ -128,6 +135,7 @@ def test_the_serial_top_level_talks_to_the_host(export):
     [
         ("zvn --name module", "a keyword of Verilog"),
         ("zvn --name logic", "a keyword of Verilog"),
+        ("zvn --name busy", "one of its ports"),
         ("zvn --block mixer --bus wishbone", "leave out --block"),
         ("zvn --link uart --bus wishbone", "leave out --bus"),
         ("zvn --clock 12", "belong to --link uart"),
