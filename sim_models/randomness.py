@@ -43,6 +43,14 @@ def _round(x: Any, shifts: tuple[int, int]) -> Any:
     return x ^ (x >> shifts[1])
 
 
+@register_jitable
+def bell(bits: Any, width: int) -> Any:
+    """The centred sum of the four lowest fields of ``width`` bits."""
+    mask = (1 << width) - 1
+    low = (bits & mask) + (bits >> width & mask)
+    return low + (bits >> (2 * width) & mask) + (bits >> (3 * width) & mask) - 2 * mask
+
+
 def stream_key(seed: int, purpose: str) -> int:
     """The key of an independent stream of draws, for a seed below 2**32."""
     return int(draw(draw(zlib.crc32(purpose.encode()), seed), 0x9E3779B9))

@@ -45,7 +45,9 @@ def fit_device(sources: Sequence[Any], options: FitOptions, notes: list[str]) ->
         low, high, ratio = _range(options, model.g_min, model.g_max, model.on_off)
         model = replace(with_options(model, options), g_min=low, g_max=high, on_off=ratio)
     elif isinstance(model, TwoStateDevice):
-        options.refuse(("pulses", "ramps", *PULSE_KEYS, "write_noise"), "a two-state device")
+        foreign = (key for key in PULSE_KEYS if key != "read_noise")
+        options.refuse(("pulses", "ramps", *foreign, "write_noise"), "a two-state device")
+        noise = model.read_noise_share if options.read_noise is None else options.read_noise
         low, high, ratio = _range(options, model.g_off, model.g_on, model.on_off)
         failed = model.failed_writes if options.failed_writes is None else options.failed_writes
         half = (options.stuck or 0) / 2
@@ -57,6 +59,7 @@ def fit_device(sources: Sequence[Any], options: FitOptions, notes: list[str]) ->
             stuck_on=half,
             stuck_off=half,
             failed_writes=failed,
+            read_noise_share=noise,
         )
     else:
         options.refuse((*RAMP_KEYS, *PULSE_KEYS, *RANGE_KEYS, "stuck", "failed_writes"), "a loop")

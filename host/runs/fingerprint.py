@@ -65,7 +65,10 @@ VERSION_2: dict[str, str] = {
         apparent_write_noise_share""",
     "PulseJob": "physics variances",
     "ColourJob": "physics variances",
-    "TwoStateDevice": "on_spread_share off_spread_share",
+    "TwoStateDevice": "on_spread_share off_spread_share read_noise_share read_noise_floor_share",
+    "PaperShape": "noisy",
+    "WindowedShape": "noisy",
+    "Cells": "settings.on_noise settings.off_noise",
 }
 """Attributes added since. One counts only where it is set: not None, false, zero or empty."""
 

@@ -14,6 +14,7 @@ from ..blocks.queue import Queue
 from ..layout import index_field, struct
 from .cutter import patch_field, patch_layout
 from .lines import label_field
+from .noise import NOISE, read_number
 from .templates import TemplateArray, lane_bits
 
 
@@ -49,6 +50,10 @@ class Matcher(wiring.Component):
         Stores a template, in three cycles. Offer it only while no patch is in hand or on offer.
     contrast : In(CONTRAST_BITS + 1)
         1 − G_off / G_on, with ``CONTRAST_BITS`` fraction bits. Only a shape with faults uses it.
+    noise : In(NOISE)
+        Only for a noisy shape: the cells' spread and read noise.
+    sensing : Out(1)
+        Only for a noisy shape: high for a cycle for each bank that is read.
     host : In(RegionSignature)
         The templates, as in the engine's region ``templates``.
     """
@@ -57,6 +62,8 @@ class Matcher(wiring.Component):
     o: Any
     write: Any
     contrast: Signal
+    noise: Any
+    sensing: Signal
     host: Any
 
     def __init__(self, shape: WindowedShape, lanes: int) -> None:
@@ -70,6 +77,7 @@ class Matcher(wiring.Component):
                 "contrast": In(len(self.array.contrast)),
                 "host": self.array.signature.members["host"],
             }
+            | ({"noise": In(NOISE), "sensing": Out(1)} if shape.noisy else {})
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -100,6 +108,8 @@ class Matcher(wiring.Component):
                 m.d.sync += [group.eq(0), in_bank.eq(0), bank.eq(bank + 1)]
                 with m.If(bank == shape.banks - 1):
                     m.d.sync += [bank.eq(0), in_window.eq(0)]
+        if shape.noisy:
+            self._number(m, group, go & array.partial)
         row, storing = self.write.payload, Signal()
         with m.If(~in_window):
             m.d.sync += array.patch.eq(Mux(self.write.valid, row.patch, self.i.payload.patch))
@@ -117,6 +127,20 @@ class Matcher(wiring.Component):
         measured = delayed(m, go, array.latency, reset=True)
         self._pick(m, measured, delayed(m, label, array.latency - 1), queue.i)
         return m
+
+    def _number(self, m: Module, group: Signal, ending: Any) -> None:
+        """Tell the array which bank it is reading, and how many it has read."""
+        shape, array = self.shape, self.array
+        bank, slot = Signal(range(max(shape.active, 2)), name="any_bank"), Signal(shape.slot_bits)
+        with m.If(ending):
+            m.d.sync += bank.eq(Mux(bank == shape.active - 1, 0, bank + 1))
+        m.d.comb += [
+            slot.eq(group << lane_bits(array.lanes)),
+            array.column.eq(Cat(slot, bank)),
+            array.read.eq(Cat(slot, read_number(m, self.noise, ending))),
+            array.noise.eq(self.noise),
+            self.sensing.eq(ending),
+        ]
 
     def _pick(self, m: Module, measured: Any, label: Any, sink: Any) -> None:
         """Keep the nearest of a bank's words, and number its line."""

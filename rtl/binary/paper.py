@@ -23,6 +23,7 @@ from .cells import CellArray, cell_region
 from .faults import WRITES_LOST, FaultCheck, cell_address, fault_settings, sensed, set_faults
 from .lines import STEP, WRITE_KEY, copy_line, result_fields, sample_format, samples_in_flight
 from .neuron import BucketSummer, Neuron, Normaliser
+from .noise import noise_settings, noisily_sensed, reads_counter, set_noise
 from .reader import RowReader
 from .writer import RowWriter
 
@@ -93,11 +94,13 @@ class PaperDesign(Design):
                     codes={0: "max(0, z − z_c), with z_c the bucket-th largest z", 1: "z"},
                 ),
                 *fault_settings(len(shape.buckets)) * shape.faults,
+                *noise_settings(networks) * shape.noisy,
             ),
             counters=(
                 STEP,
                 Counter("lines_written", meaning=written),
                 *[WRITES_LOST] * shape.faults,
+                *[reads_counter(f"cells{k + 1}") for k in range(networks)] * shape.noisy,
             ),
             regions=tuple(
                 cell_region(f"cells{k + 1}", net.inputs, net.rows, self.lanes(k), net.planes)
@@ -228,13 +231,21 @@ class PaperEngine(Core):
         """One array with its reader and neuron; also gives the label of the neuron's sample."""
         design, lanes = self.design, self.design.lanes(k)
         m.submodules[f"array{k + 1}"] = array = design.array(k)
-        m.submodules[f"reader{k + 1}"] = reader = RowReader(net, lanes, array)
+        m.submodules[f"reader{k + 1}"] = reader = RowReader(net, lanes, array, design.shape.noisy)
         m.submodules[f"neuron{k + 1}"] = neuron = design.neuron(k)
         m.submodules[f"labels{k + 1}"] = labels = Queue(lines.payload.label.shape(), 4)
         wiring.connect(m, wiring.flipped(getattr(self.regions, f"cells{k + 1}")), array.host)
         wiring.connect(m, array.o, reader.cells)
         faults, sums = design.shape.faults, reader.o
-        if faults:
+        if design.shape.noisy:
+            sense = noisily_sensed(m, sums, net.rows, f"sense{k + 1}")
+            m.d.comb += [
+                *set_noise(sense.noise, self, k, f"cells{k + 1}"),
+                sense.contrast.eq(self.settings.contrast),
+                self.count[f"cells{k + 1}_reads"].eq(fired(sums)),
+            ]
+            sums = sense.o
+        elif faults:
             sums = sensed(m, sums, self.settings.contrast, f"sense{k + 1}")
         wiring.connect(m, sums, neuron.i)
         m.d.comb += [

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth import Cat, Const, Module, Mux, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -12,6 +12,7 @@ from ..blocks.queue import Queue
 from ..blocks.ram import Ram
 from .cells import CellArray
 from .lines import line_layout
+from .noise import sum_layout
 
 
 class RowReader(wiring.Component):
@@ -28,7 +29,7 @@ class RowReader(wiring.Component):
     cells : In(stream)
         From ``CellArray.o``.
     o : Out(stream.Signature(signed(sum_bits)))
-        z, from row 0 up.
+        z, from row 0 up. If ``noisy``, it comes in a ``sum_layout``.
     """
 
     i: Any
@@ -36,7 +37,10 @@ class RowReader(wiring.Component):
     cells: Any
     o: Any
 
-    def __init__(self, shape: NetworkShape, lanes: int, array: CellArray) -> None:
+    def __init__(
+        self, shape: NetworkShape, lanes: int, array: CellArray, noisy: bool = False
+    ) -> None:
+        self.noisy, z = noisy, signed(shape.sum_bits)
         self.shape, self.lanes, self.groups = shape, lanes, array.groups
         line = line_layout(shape.inputs, shape.input_bits, shape.labels)
         super().__init__(
@@ -44,7 +48,7 @@ class RowReader(wiring.Component):
                 "i": In(stream.Signature(line)),
                 "access": In(array.i.signature),
                 "cells": In(array.o.signature),
-                "o": Out(stream.Signature(signed(shape.sum_bits))),
+                "o": Out(stream.Signature(sum_layout(z.width, shape.most_driven) if noisy else z)),
             }
         )
 
@@ -98,10 +102,18 @@ class RowReader(wiring.Component):
                     m.next = "load"
 
         value = delayed(m, fetched[len(line.index) :], CellArray.LATENCY)
-        self._send(m, self._accumulate(m, value, dump), dump, unsent)
+        sums = self._accumulate(m, value, dump)
+        shared = []
+        if self.noisy:
+            *counts, driven = self._count(m, value, dump)
+            sums = [Cat(pair) for pair in zip(sums, counts, strict=True)]
+            shared = [Signal.like(driven, name="held_driven")]
+            with m.If(dump):
+                m.d.sync += shared[0].eq(driven)
+        self._send(m, sums, shared, dump, unsent)
         return m
 
-    def _accumulate(self, m: Module, value: Any, dump: Signal) -> list[Signal]:
+    def _accumulate(self, m: Module, value: Any, dump: Signal) -> list[Any]:
         """One sum a lane; ``dump`` clears them."""
         valid = delayed(m, self.cells.valid, reset=True)
         plus = self.cells.payload[0]
@@ -117,17 +129,36 @@ class RowReader(wiring.Component):
                     m.d.sync += total.eq(total + Mux(falls[lane], down, up))
         return sums
 
-    def _send(self, m: Module, sums: list[Signal], dump: Signal, unsent: Signal) -> None:
+    def _count(self, m: Module, value: Any, dump: Signal) -> list[Signal]:
+        """Σ level² over each lane's cells that are on, and lastly over all of a lane's cells."""
+        valid, power = delayed(m, self.cells.valid, reset=True), delayed(m, value * value)
+        planes = [delayed(m, plane) for plane in self.cells.payload]
+        cells = [sum(plane[lane] for plane in planes) for lane in range(self.lanes)]
+        counts = []
+        for n, on in enumerate([*cells, Const(self.shape.planes)]):
+            counts.append(count := Signal(range(self.shape.most_driven + 1), name=f"count{n}"))
+            with m.If(dump):
+                m.d.sync += count.eq(0)
+            with m.Elif(valid & (on != 0)):
+                m.d.sync += count.eq(count + Mux(on == 2, power << 1, power))
+        return counts
+
+    def _send(
+        self, m: Module, sums: list[Any], shared: list[Signal], dump: Signal, unsent: Signal
+    ) -> None:
         """Copy the sums aside and shift them out. The wide shift's enable is a register."""
         m.submodules.queue = queue = Queue(self.o.payload.shape(), 8)
         wiring.connect(m, queue.o, wiring.flipped(self.o))
-        held = [Signal.like(total, reset_less=True, name=f"held_{total.name}") for total in sums]
+        held = [
+            Signal(total.shape(), reset_less=True, name=f"held_sum{n}")
+            for n, total in enumerate(sums)
+        ]
         shift, owed = Signal(), Signal(4)
         sending = (unsent != 0) & ~owed[-1]
         m.d.sync += [shift.eq(sending), owed.eq(owed + sending - fired(self.o))]
         with m.If(sending):
             m.d.sync += unsent.eq(unsent - 1)
-        m.d.comb += [queue.i.valid.eq(shift), queue.i.payload.eq(held[0])]
+        m.d.comb += [queue.i.valid.eq(shift), queue.i.payload.eq(Cat(held[0], *shared))]
         with m.If(dump | shift):
             for here, total, behind in zip(held, sums, [*held[1:], sums[-1]], strict=True):
                 m.d.sync += here.eq(Mux(dump, total, behind))

@@ -9,12 +9,14 @@ from amaranth.lib.wiring import In, Out
 
 from ...sim_models.binary.shape import WindowedShape
 from ...sim_models.fixed import Array, Field
+from ..blocks.arithmetic import clip
 from ..blocks.pipeline import delayed
 from ..blocks.ram import Ram
 from ..core import RegionSignature
 from ..layout import Region, in_words
 from .counting import count_stages, staged_count
 from .faults import CONTRAST, rounded
+from .noise import NOISE, NoisySense, sum_layout
 
 
 def lane_bits(lanes: int) -> int:
@@ -59,6 +61,9 @@ class TemplateArray(wiring.Component):
         ``write`` stores ``patch`` in that lane of ``word``; here all four come together.
     contrast : In(CONTRAST_BITS + 1)
         Used only if the shape has faults.
+    noise : In(NOISE)
+    column, read : In(32)
+        Only for a noisy shape, with ``word``: those of lane 0, as a ``NoisySense`` takes them.
     distance : Out(distance_bits)
     nearest : Out(range(lanes))
         ``latency`` cycles after ``word``; the lowest lane wins a tie.
@@ -71,13 +76,20 @@ class TemplateArray(wiring.Component):
     write: Signal
     lane: Signal
     contrast: Signal
+    noise: Any
+    column: Signal
+    read: Signal
     distance: Signal
     nearest: Signal
     host: Any
 
     def __init__(self, shape: WindowedShape, lanes: int) -> None:
         self.shape, self.lanes, self.words = shape, lanes, template_words(shape, lanes)
-        self.measuring = 3 + count_stages(shape.patch_bits) + 2 * shape.faults
+        self.counting = 3 + count_stages(shape.patch_bits)
+        sums = sum_layout(shape.distance_bits + 1, shape.patch_bits)
+        self.senses = [NoisySense(sums) for _ in range(lanes * shape.noisy)]
+        sensing = self.senses[0].latency + 1 if shape.noisy else 2 * shape.faults
+        self.measuring = self.counting + sensing
         self.latency = self.measuring + lane_bits(lanes)
         super().__init__(
             {
@@ -91,6 +103,7 @@ class TemplateArray(wiring.Component):
                 "nearest": Out(range(max(lanes, 2))),
                 "host": In(RegionSignature(shape.patch_bits, template_region(shape, lanes).depth)),
             }
+            | ({"noise": In(NOISE), "column": In(32), "read": In(32)} if shape.noisy else {})
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -114,7 +127,9 @@ class TemplateArray(wiring.Component):
         self._read_back(m, differences)
 
         distances = [staged_count(m, difference) for difference in differences]
-        if shape.faults:
+        if shape.noisy:
+            distances = self._sense(m, distances)
+        elif shape.faults:
             distances = [delayed(m, rounded(delayed(m, d * self.contrast))) for d in distances]
         padding = delayed(m, self.partial, self.measuring).replicate(shape.distance_bits)
         field = []
@@ -127,6 +142,25 @@ class TemplateArray(wiring.Component):
             field = [self._match(m, field[n : n + 2]) for n in range(0, len(field), 2)]
         m.d.comb += [self.distance.eq(field[0][0]), self.nearest.eq(field[0][1])]
         return m
+
+    def _sense(self, m: Module, distances: list[Any]) -> list[Any]:
+        """Each bit of the patch drives one cell of a row, which is on where the two differ."""
+        column, read = (delayed(m, port, self.counting) for port in (self.column, self.read))
+        for lane, (sense, distance) in enumerate(zip(self.senses, distances, strict=True)):
+            m.submodules[f"sense{lane}"] = sense
+            m.d.comb += [
+                sense.i.payload.total.eq(distance),
+                sense.i.payload.on.eq(distance),
+                sense.i.payload.driven.eq(self.shape.patch_bits),
+                sense.i.valid.eq(1),
+                sense.o.ready.eq(1),
+                sense.column.eq(column | lane),
+                sense.read.eq(read | lane),
+                sense.contrast.eq(self.contrast),
+                sense.noise.eq(self.noise),
+            ]
+        found = (clip(sense.o.payload, 0, self.shape.patch_bits) for sense in self.senses)
+        return [delayed(m, distance[: self.shape.distance_bits]) for distance in found]
 
     def _match(self, m: Module, pair: list[Any]) -> tuple[Any, Any]:
         """One round of the tournament, between two (distance, lane) entries or for a bye."""

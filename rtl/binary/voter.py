@@ -16,6 +16,7 @@ from .drawer import WriteDrawer
 from .faults import CONTRAST, FAULTS, FaultCheck, cell_address, sensed
 from .lines import result_fields
 from .matcher import winner_layout
+from .noise import NOISE, noisily_sensed
 from .votes import VoteArray, access_layout
 
 EVENTS = data.StructLayout({"step": 1, "updates": 1, "lines_written": 1, "writes_lost": 2})
@@ -41,6 +42,10 @@ class Voter(wiring.Component):
         Stuck cells and failed writes. Only a shape with faults uses it.
     contrast : In(CONTRAST_BITS + 1)
         1 − G_off / G_on, with ``CONTRAST_BITS`` fraction bits. Only a shape with faults uses it.
+    noise : In(NOISE)
+        Only for a noisy shape: the cells' spread and read noise.
+    sensing : Out(1)
+        Only for a noisy shape: high for a cycle for each score that is read.
     count : Out(EVENTS)
         What this cycle adds to the engine's counter of that name.
     done : Out(1)
@@ -60,6 +65,8 @@ class Voter(wiring.Component):
     margin: Signal
     faults: Any
     contrast: Signal
+    noise: Any
+    sensing: Signal
     count: Any
     done: Signal
     writing: Signal
@@ -83,6 +90,7 @@ class Voter(wiring.Component):
                 "writing": Out(1),
                 "host": self.array.signature.members["host"],
             }
+            | ({"noise": In(NOISE), "sensing": Out(1)} if shape.noisy else {})
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -100,7 +108,7 @@ class Voter(wiring.Component):
         ]
         if shape.faults:
             checking = self._check(m, drawer, accesses.i)
-            scores = sensed(m, array.o, self.contrast)
+            scores = self._sense(m)
         else:
             wiring.connect(m, drawer.o, accesses.i)
             checking, scores = 0, array.o
@@ -134,6 +142,14 @@ class Voter(wiring.Component):
                 with m.If(update.ready):
                     m.next = "score"
         return m
+
+    def _sense(self, m: Module) -> Any:
+        if not self.shape.noisy:
+            return sensed(m, self.array.o, self.contrast)
+        sense = noisily_sensed(m, self.array.o, self.shape.labels)
+        m.d.comb += [sense.noise.eq(self.noise), sense.contrast.eq(self.contrast)]
+        m.d.comb += self.sensing.eq(fired(self.array.o))
+        return sense.o
 
     def _check(self, m: Module, drawer: WriteDrawer, sink: Any) -> Any:
         """Mark the pulses that are lost on the way to ``sink``; gives whether any is under way."""

@@ -15,6 +15,7 @@ from ..blocks.spram_array import SpramArray
 from ..core import RegionSignature
 from ..layout import Region, in_words
 from .counting import count_stages, staged_count
+from .noise import sum_layout
 
 
 def vote_region(shape: WindowedShape, lanes: int) -> Region:
@@ -54,7 +55,7 @@ class VoteArray(wiring.Component):
         A write raises the first's bucket and lowers the second's. Steady while ``writing``.
     writing : Out(1)
     o : Out(stream.Signature(signed(score_bits)))
-        After the last line, the scores from class 0 up.
+        After the last line, the scores from class 0 up; for a noisy shape in a ``sum_layout``.
     host : In(RegionSignature)
     """
 
@@ -71,13 +72,16 @@ class VoteArray(wiring.Component):
         self.shape, self.lanes, self.spram = shape, lanes, spram
         self.groups, region = -(-shape.labels // lanes), vote_region(shape, lanes)
         self.width, self.depth = region.element.bits, region.depth
+        self.driven, score = 2 * shape.active * shape.bucket, signed(shape.score_bits)
         super().__init__(
             {
                 "i": In(stream.Signature(access_layout(shape))),
                 "label": In(range(shape.labels)),
                 "rival": In(range(shape.labels)),
                 "writing": Out(1),
-                "o": Out(stream.Signature(signed(shape.score_bits))),
+                "o": Out(
+                    stream.Signature(sum_layout(score.width, self.driven) if shape.noisy else score)
+                ),
                 "host": In(RegionSignature(self.width, self.depth)),
             }
         )
@@ -139,17 +143,24 @@ class VoteArray(wiring.Component):
         latency = self.LATENCY + count_stages(2 * shape.bucket) + 1
         # G+ − G− is the number of G+ cells that are on and G− cells that are off, less the rows.
         sums = [delayed(m, staged_count(m, b ^ self._minus) - shape.bucket) for b in buckets]
-        totals = [Signal.like(self.o.payload, name=f"total{n}") for n in range(self.groups * lanes)]
+        rings, out = {"total": (self.o.payload, sums)}, self.o.payload
+        if shape.noisy:
+            counts = [delayed(m, staged_count(m, bucket)) for bucket in buckets]
+            rings = {"total": (out.total, sums), "on": (out.on, counts)}
+            m.d.comb += out.driven.eq(self.driven)
+        turn, shift = [], []
+        for name, (first, terms) in rings.items():
+            totals = [Signal(first.shape(), name=f"{name}{n}") for n in range(self.groups * lanes)]
+            m.d.comb += first.eq(totals[0])
+            added = [total + more for total, more in zip(totals, terms, strict=False)]
+            turn += [a.eq(b) for a, b in zip(totals, totals[lanes:] + added, strict=True)]
+            shift += [a.eq(b) for a, b in zip(totals, [*totals[1 : shape.labels], 0], strict=False)]
         sent = Signal(range(shape.labels))
-        m.d.comb += self.o.payload.eq(totals[0])
         summed, ended = delayed(m, read, latency, reset=True), delayed(m, last, latency)
         with m.If(summed):
-            added = [total + more for total, more in zip(totals, sums, strict=False)]
-            m.d.sync += [a.eq(b) for a, b in zip(totals, totals[lanes:] + added, strict=True)]
-            m.d.sync += self.o.valid.eq(ended)
+            m.d.sync += [*turn, self.o.valid.eq(ended)]
         with m.Elif(fired(self.o)):
-            behind = [*totals[1 : shape.labels], 0]
-            m.d.sync += [a.eq(b) for a, b in zip(totals, behind, strict=False)]
+            m.d.sync += shift
             m.d.sync += sent.eq(sent + 1)
             with m.If(sent == shape.labels - 1):
                 m.d.sync += [sent.eq(0), self.o.valid.eq(0)]

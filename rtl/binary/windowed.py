@@ -21,6 +21,7 @@ from .cutter import WindowCutter, grid_format
 from .faults import WRITES_LOST, fault_settings, set_faults
 from .lines import STEP, WRITE_KEY, result_fields, samples_in_flight
 from .matcher import Matcher
+from .noise import noise_settings, reads_counter, set_noise
 from .recruiter import Recruiter, cursor_region
 from .templates import template_region, template_words
 from .voter import Voter
@@ -28,6 +29,9 @@ from .votes import vote_region
 
 SIMULATED_LUTS = 10_240
 """A simulation is built as for an FPGA this small: wide words compile and run far slower."""
+
+NOISY_LANE = 256
+"""A lane's noise takes about as much logic as comparing this many bits."""
 
 OTHER_BLOCKS = 5
 """Block RAMs for the cursors, the drawn writes and the link."""
@@ -55,7 +59,8 @@ class WindowedDesign(Design):
     def default_build(cls, shape: WindowedShape, resources: Resources | None) -> WindowedBuild:
         """The widest words that the LUTs allow, narrowed until the memories fit."""
         luts = resources.luts if resources else SIMULATED_LUTS
-        lanes = 1 if luts < 10_000 else luts // 32 // shape.patch_bits
+        lane_bits = shape.patch_bits + NOISY_LANE * shape.noisy
+        lanes = 1 if luts < 10_000 else luts // 32 // lane_bits
         lanes = 1 << (min(max(lanes, 1), 32).bit_length() - 1)
         label_lanes = min(max(luts // 160 // (2 * shape.bucket), 1), shape.labels, 32)
         label_lanes = -(-shape.labels // -(-shape.labels // label_lanes))
@@ -112,6 +117,7 @@ class WindowedDesign(Design):
                 Field("recruit", 1, meaning="What a sample does.", codes=recruit),
                 Field("train", 1, meaning="What follows the scoring.", codes=train),
                 *fault_settings(2) * shape.faults,
+                *noise_settings(2) * shape.noisy,
             ),
             counters=(
                 STEP,
@@ -119,6 +125,7 @@ class WindowedDesign(Design):
                 Counter("updates", 32, meaning="Samples that needed a correction."),
                 Counter("lines_written", 48, meaning="Lines of the vote array that those wrote."),
                 *[WRITES_LOST] * shape.faults,
+                *[reads_counter("templates", "Banks"), reads_counter("votes")] * shape.noisy,
             ),
             regions=(
                 template_region(shape, self.lanes),
@@ -194,6 +201,13 @@ class WindowedEngine(Core):
                 matcher.contrast.eq(settings.contrast),
                 voter.contrast.eq(settings.contrast),
                 count.writes_lost.eq(recruiter.lost | voter.count.writes_lost),
+            ]
+        if shape.noisy:
+            m.d.comb += [
+                *set_noise(matcher.noise, self, 0, "templates"),
+                *set_noise(voter.noise, self, 1, "votes"),
+                count.templates_reads.eq(matcher.sensing),
+                count.votes_reads.eq(voter.sensing),
             ]
         in_flight = samples_in_flight(m, self.samples, recruiter.done | voter.done)
         m.d.comb += self.busy.eq(in_flight | voter.writing)

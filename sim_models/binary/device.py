@@ -3,13 +3,19 @@
 from dataclasses import dataclass
 
 from ..errors import SynloomError
+from ..pulse.device import READ_NOISE_FLOOR
+
+SHARES = (
+    *("stuck_on", "stuck_off", "failed_writes", "on_spread_share", "off_spread_share"),
+    *("read_noise_share", "read_noise_floor_share"),
+)
 
 
 @dataclass(frozen=True)
 class TwoStateDevice:
     """A cell that is on or off. The defaults are the ideal device.
 
-    The engine uses the ratio and the three shares; the conductances are for the record.
+    The engine uses the ratio and the shares; the conductances are for the record.
     """
 
     name: str = "two-state"
@@ -30,12 +36,16 @@ class TwoStateDevice:
     """σ of the on state from cell to cell and write to write, over its mean."""
     off_spread_share: float = 0.0
     """The same for the off state."""
+    read_noise_share: float = 0.0
+    """σ of one cell's reading, as a share of G_on − G_off."""
+    read_noise_floor_share: float | None = None
+    """The least such σ, as a share of the conductance read. None is 1% with an off current."""
     notes: tuple[str, ...] = ()
     """How its measurement was read."""
 
     def __post_init__(self) -> None:
-        for key in "stuck_on", "stuck_off", "failed_writes":
-            if not 0 <= getattr(self, key) <= 1:
+        for key in SHARES:
+            if not 0 <= (getattr(self, key) or 0) <= 1:
                 raise SynloomError(f"{key} = {getattr(self, key)}: give a share from 0 to 1")
         if self.stuck_on + self.stuck_off > 1:
             raise SynloomError("stuck_on and stuck_off add up to more than 1: lower them")
@@ -50,6 +60,23 @@ class TwoStateDevice:
         if self.on_off is not None:
             return 1 / self.on_off
         return self.g_off / self.g_on if self.g_on and self.g_off else 0.0
+
+    @property
+    def floor(self) -> float:
+        if self.read_noise_floor_share is not None:
+            return self.read_noise_floor_share
+        return READ_NOISE_FLOOR if self.leak else 0.0
+
+    @property
+    def sigmas(self) -> dict[str, float]:
+        """A cell's spread and read noise in each state, as shares of G_on."""
+        measured = self.read_noise_share * (1 - self.leak)
+        return {
+            "on_spread": self.on_spread_share,
+            "off_spread": self.off_spread_share * self.leak,
+            "on_noise": max(measured, self.floor),
+            "off_noise": max(measured, self.floor * self.leak),
+        }
 
 
 DEVICES = {

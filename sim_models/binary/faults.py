@@ -10,6 +10,7 @@ from ..compiling import compiled
 from ..fixed import Array
 from ..model import Model
 from ..randomness import draw
+from .noise import Noise
 from .shape import CONTRAST_BITS, LINE_SHIFT, PULSE_ADDRESS, SHARE_BITS
 
 
@@ -77,6 +78,15 @@ class CellModel(Model):
         if region not in self.writes:
             self.writes[region] = np.zeros(self.regions[region].shape, np.uint32)
         return self.writes[region]
+
+    def take_reads(self, number: int, array: str, reads: int) -> Noise | None:
+        """An array's noise for its next ``reads``, which are counted; None if it has none."""
+        counter = f"{array}_reads"
+        if counter not in self.counters:
+            return None
+        noise = Noise.of(self.settings, number, int(self.counters[counter]))
+        self.counters[counter] += reads
+        return noise
 
     def count(self, **totals: int) -> None:
         """Add to the counters; ``writes_lost`` exists only where writes can be lost."""

@@ -7,6 +7,7 @@ from ..fixed import Array
 from ..model import Records
 from ..randomness import draw
 from .faults import CellModel, Faults, cell_address, lost, sensed
+from .noise import Noise, noisy_sum, within
 from .shape import RATE_BITS, ROW_ADDRESS, ROW_BITS, PaperShape
 
 BATCH = 1024
@@ -25,6 +26,17 @@ def read(weights: Array, u: Array) -> Array:
                 for row in range(len(total)):
                     total[row] += level * column[row]
     return z
+
+
+@compiled()
+def add_noise(z: Array, on: Array, driven: Array, bits: int, contrast: int, noise: Noise) -> None:
+    """Turn the ideal sums, by sample and row, into the sensed ones."""
+    for sample, row in np.ndindex(z.shape):
+        number = noise.reads + sample * z.shape[1] + row
+        cells = np.int64(on[sample, row]), np.int64(driven[sample])
+        z[sample, row] = within(
+            noisy_sum(z[sample, row], cells[0], cells[1], row, number, contrast, noise), bits
+        )
 
 
 def excess(z: Array, bucket: int) -> Array:
@@ -96,19 +108,27 @@ class PaperModel(CellModel):
             u = samples["inputs"][batch]
             last = (train or len(cells)) - 1
             for k in range(last):
-                u = neuron(self._read(weights[k], u), shape.buckets[k], shape.hidden_bits)
+                u = neuron(self._read(k, weights[k], u), shape.buckets[k], shape.hidden_bits)
             if train:
                 self._write(last, u, samples["label"][batch])
             else:
-                z, bucket = self._read(weights[last], u), shape.buckets[last]
+                z, bucket = self._read(last, weights[last], u), shape.buckets[last]
                 out = z if self.settings["raw_scores"] else excess(z, bucket)
                 scores.append(out.reshape(len(batch), shape.labels, bucket).sum(axis=2))
         score = np.concatenate(scores)
         return {"label": score.argmax(axis=1), "scores": score}
 
-    def _read(self, weights: Array, u: Array) -> Array:
-        z = read(weights, u)
-        return sensed(z.astype(np.int64), self.settings["contrast"]) if self.shape.faults else z
+    def _read(self, network: int, weights: Array, u: Array) -> Array:
+        z, region = read(weights, u), f"cells{network + 1}"
+        if not self.shape.faults:
+            return z
+        z, contrast = z.astype(np.int64), self.settings["contrast"]
+        if (noise := self.take_reads(network, region, z.size)) is None:
+            return sensed(z, contrast)
+        net, power = self.shape.networks[network], u.astype(np.float64) ** 2
+        on = power @ self.regions[region].sum(axis=0, dtype=np.float64)  # Whole, and so exact.
+        add_noise(z, on, net.planes * power.sum(axis=1), net.sum_bits, contrast, noise)
+        return z
 
     def _write(self, network: int, u: Array, labels: Array) -> None:
         region, settings = f"cells{network + 1}", self.settings

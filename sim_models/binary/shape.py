@@ -22,6 +22,13 @@ SHARE_BITS = 20
 CONTRAST_BITS = 10
 """Fraction bits of the contrast, 1 − G_off / G_on."""
 
+SIGMA_BITS, ROOT_BITS = 16, 4
+"""Fraction bits of a cell's σ, and of the square root of a count of cells."""
+
+BELL_BITS = 4
+BELL_SIGMA = ((4**BELL_BITS - 1) / 3) ** 0.5
+"""Noise is the centred sum of four uniform fields of 4 bits, which has this σ."""
+
 LINE_SHIFT = 15
 """A cell's address, for its faults, is line << 15 | row << 1 | plane."""
 
@@ -48,6 +55,11 @@ class NetworkShape:
         """Width of the signed row sum z, which therefore never overflows."""
         return bits_for(self.inputs * (2**self.input_bits - 1)) + 1
 
+    @property
+    def most_driven(self) -> int:
+        """The largest Σ level² over a row's cells."""
+        return self.planes * self.inputs * (2**self.input_bits - 1) ** 2
+
 
 @dataclass(frozen=True)
 class PaperShape:
@@ -60,6 +72,8 @@ class PaperShape:
     hidden_bits: int = 4
     planes: int = 2
     faults: bool = False
+    noisy: bool = False
+    """Spread and read noise; only together with ``faults``."""
 
     @property
     def networks(self) -> list[NetworkShape]:
@@ -95,6 +109,8 @@ class WindowedShape:
     labels: int
     bucket: int
     faults: bool = False
+    noisy: bool = False
+    """Spread and read noise; only together with ``faults``."""
 
     @property
     def padded_width(self) -> int:
@@ -121,6 +137,11 @@ class WindowedShape:
     def slots(self) -> int:
         """Templates in a bank."""
         return self.rows // self.banks
+
+    @property
+    def slot_bits(self) -> int:
+        """A template's noise goes by its bank's number, shifted by this, and its slot."""
+        return bits_for(self.slots - 1)
 
     @property
     def lines(self) -> int:

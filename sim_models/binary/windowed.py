@@ -10,6 +10,7 @@ from ..fixed import Array
 from ..model import Records
 from ..randomness import draw
 from .faults import CellModel, Faults, cell_address, lost, sensed
+from .noise import Noise, noisy_sum, within
 from .shape import CELL_BITS, CONTRAST_BITS, RATE_BITS, WindowedShape
 
 BATCH = 256
@@ -38,9 +39,12 @@ def packed_templates(cells: Array, shape: WindowedShape) -> Array:
     return rows[..., : -(-shape.patch_bits // 64)].transpose(0, 2, 1).copy()
 
 
-def bucket_sums(votes: Array) -> Array:
-    """G+ − G− over each bucket's rows, by line and label."""
-    return np.asarray((votes[..., 0] - votes[..., 1]).sum(axis=2, dtype=np.int8))
+def bucket_sums(votes: Array, noisy: bool = False) -> Array:
+    """G+ − G− over each bucket's rows, by line and label; if ``noisy``, then G+ + G− − rows."""
+    sums = (votes[..., 0] - votes[..., 1]).sum(axis=2, dtype=np.int8)
+    if not noisy:
+        return np.asarray(sums)
+    return np.hstack([sums, (votes.sum(axis=(2, 3), dtype=np.int16) - votes.shape[2]).astype("i1")])
 
 
 @compiled()
@@ -100,6 +104,53 @@ def fire(patches: Array, templates: Array, banks: int, contrast: int) -> Array:
     return lines
 
 
+@compiled(inline="always")
+def measure_noisily(
+    templates: Array,
+    patch: Array,
+    bits: int,
+    banks: int,
+    window: int,
+    first_read: int,
+    contrast: int,
+    noise: Noise,
+    distances: Array,
+) -> None:
+    """As ``measure``. Each of a patch's ``bits`` drives one cell, which is on where they differ."""
+    measure(templates, patch, 1 << CONTRAST_BITS, distances)
+    slots, slot_bits = len(distances) // banks, 1
+    while slots > 1 << slot_bits:
+        slot_bits += 1
+    for bank in range(banks):
+        column, read = (window * banks + bank) << slot_bits, (first_read + bank) << slot_bits
+        row = distances[bank * slots : (bank + 1) * slots]
+        for slot in range(slots):
+            on = np.int64(row[slot])
+            found = noisy_sum(on, on, bits, column | slot, read | slot, contrast, noise)
+            row[slot] = min(max(found, 0), bits)
+
+
+@compiled()
+def fire_noisily(
+    patches: Array, templates: Array, bits: int, banks: int, contrast: int, noise: Noise
+) -> tuple[Array, Array]:
+    """As ``fire``, and each winner's distance."""
+    windows, _, rows = templates.shape
+    slots, distances = rows // banks, np.empty(rows, np.int32)
+    lines = np.empty((len(patches), windows * banks), np.uint32)
+    nearest = np.empty(lines.shape, np.int32)
+    for sample, window in np.ndindex(len(patches), windows):
+        patch, read = patches[sample, window], noise.reads + (sample * windows + window) * banks
+        measure_noisily(
+            templates[window], patch, bits, banks, window, read, contrast, noise, distances
+        )
+        for bank in range(banks):
+            row = bank * slots + distances[bank * slots : (bank + 1) * slots].argmin()
+            lines[sample, window * banks + bank] = window * rows + row
+            nearest[sample, window * banks + bank] = distances[row]
+    return lines, nearest
+
+
 @compiled()
 def recruit(
     patches: Array,
@@ -110,6 +161,7 @@ def recruit(
     novelty: int,
     key: int,
     faults: Faults,
+    noise: Noise | None = None,
 ) -> tuple[int, int]:
     """Write each patch that is far from all its window's rows; count rows, and lost pulses."""
     windows, banks, slots, bits = cells.shape
@@ -120,7 +172,12 @@ def recruit(
         if slot == slots:
             continue
         patch, row = patches[sample, window], bank * slots + slot
-        measure(templates[window], patch, faults.contrast, distances)
+        own, contrast = templates[window], faults.contrast
+        if noise is None:
+            measure(own, patch, contrast, distances)
+        else:
+            read = noise.reads + (sample * windows + window) * banks
+            measure_noisily(own, patch, bits, banks, window, read, contrast, noise, distances)
         if distances.min() < novelty:
             continue
         for bit in range(bits):
@@ -149,13 +206,17 @@ def vote(
     key: int,
     step: int,
     faults: Faults,
+    noise: Noise | None = None,
 ) -> tuple[Array, int, int, int]:
     """Score each sample and, in training, correct it; count updates, lines and lost pulses.
 
-    ``weights`` holds each bucket's sum of G+ − G−, kept in step with ``cells`` to spare the sum.
+    ``weights`` holds the ``bucket_sums``, kept in step with ``cells`` to spare the sum.
     """
-    bucket = cells.shape[2]
-    scores = np.zeros((len(lines), cells.shape[1]), np.int32)
+    _, classes, bucket, _ = cells.shape
+    scores = np.zeros((len(lines), weights.shape[1]), np.int32)
+    half, bits = lines.shape[1] * bucket, 2
+    while half >> (bits - 1):
+        bits += 1
     updates = written = missed = 0
     for sample in range(len(lines)):
         score, label = scores[sample], int(np.int64(labels[sample]))
@@ -163,8 +224,15 @@ def vote(
             for k in range(len(score)):
                 score[k] += weights[line, k]
         rival = -1
-        for k in range(len(score)):
-            score[k] = sensed(score[k], faults.contrast)
+        for k in range(classes):
+            if noise is None:
+                score[k] = sensed(score[k], faults.contrast)
+            else:
+                on, read = half + score[classes + k], noise.reads + sample * classes + k
+                total = np.int64(score[k])
+                score[k] = within(
+                    noisy_sum(total, on, 2 * half, k, read, faults.contrast, noise), bits
+                )
             if k != label and (rival < 0 or score[k] > score[rival]):
                 rival = k
         if not train or score[label] - score[rival] >= margin:
@@ -185,7 +253,9 @@ def vote(
                 elif cells[line, side, row, plane] != value:
                     cells[line, side, row, plane] = value
                     weights[line, side] += sign
-    return scores, updates, written, missed
+                    if noise is not None:
+                        weights[line, classes + side] += 2 * value - 1
+    return scores[:, :classes], updates, written, missed
 
 
 class WindowedModel(CellModel):
@@ -205,20 +275,27 @@ class WindowedModel(CellModel):
     def process(self, samples: Records, order: Array) -> Records:
         shape = self.shape
         templates = packed_templates(self.regions["templates"], shape)
-        weights = bucket_sums(self.regions["votes"])
+        weights = bucket_sums(self.regions["votes"], shape.noisy)
         scores = [np.zeros((0, shape.labels), np.int32)]
         for start in range(0, max(len(order), 1), BATCH):
             batch = order[start : start + BATCH]
             patches = self.patches(samples["inputs"][batch])
+            noise = self.take_reads(0, "templates", len(batch) * shape.active)
             if self.settings["recruit"]:
-                self._recruit(patches, templates)
+                self._recruit(patches, templates, noise)
             else:
-                lines = fire(patches, templates, shape.banks, Faults.of(self.settings, 0).contrast)
+                lines = self._fire(patches, templates, noise)
                 scores.append(self._vote(lines, samples["label"][batch], weights))
         score = np.concatenate(scores)
         return {"label": score.argmax(axis=1), "scores": score}
 
-    def _recruit(self, patches: Array, templates: Array) -> None:
+    def _fire(self, patches: Array, templates: Array, noise: Noise | None) -> Any:
+        shape, contrast = self.shape, Faults.of(self.settings, 0).contrast
+        if noise is None:
+            return fire(patches, templates, shape.banks, contrast)
+        return fire_noisily(patches, templates, shape.patch_bits, shape.banks, contrast, noise)[0]
+
+    def _recruit(self, patches: Array, templates: Array, noise: Noise | None) -> None:
         settings = self.settings
         recruited, missed = recruit(
             patches,
@@ -229,6 +306,7 @@ class WindowedModel(CellModel):
             settings["novelty"],
             settings["write_key"],
             Faults.of(settings, 0),
+            noise,
         )
         self.count(rows_recruited=recruited, writes_lost=missed)
 
@@ -246,6 +324,7 @@ class WindowedModel(CellModel):
             settings["write_key"],
             self.counters["step"],
             Faults.of(settings, 1),
+            self.take_reads(1, "votes", len(lines) * self.shape.labels),
         )
         step = len(lines) * settings["train"]
         self.count(step=step, updates=updates, lines_written=written, writes_lost=missed)

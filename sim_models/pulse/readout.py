@@ -4,8 +4,8 @@ from typing import Any
 
 from numba.extending import register_jitable
 
+from ..randomness import bell
 from . import formats as f
-from .table import bell
 
 LIMIT = 2 ** (f.SCORE_BITS - 1)
 

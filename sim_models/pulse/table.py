@@ -7,7 +7,7 @@ from numba.extending import register_jitable
 
 from ..compiling import compiled
 from ..fixed import Array
-from ..randomness import draw
+from ..randomness import bell, draw
 from .formats import (
     BIN_BITS,
     CODE_BITS,
@@ -25,14 +25,6 @@ from .formats import (
     STUCK_BITS,
     TOP,
 )
-
-
-@register_jitable
-def bell(bits: Any, width: int) -> Any:
-    """The centred sum of the four lowest fields of ``width`` bits."""
-    mask = (1 << width) - 1
-    low = (bits & mask) + (bits >> width & mask)
-    return low + (bits >> (2 * width) & mask) + (bits >> (3 * width) & mask) - 2 * mask
 
 
 @register_jitable

@@ -7,10 +7,10 @@ from numba.cpython.unsafe.numbers import leading_zeros
 from numba.extending import register_jitable
 
 from ..fixed import Array
-from ..randomness import draw
+from ..randomness import bell, draw
 from . import formats as f
 from .settings import Layer, Settings, kernel
-from .table import bell, is_stuck, pulsed, pulsed_between
+from .table import is_stuck, pulsed, pulsed_between
 
 READS, PULSES, ERASES, EVENTS = range(4)
 RUN = 256

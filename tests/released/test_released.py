@@ -32,7 +32,7 @@ def old_defaults(preset, keys):
 )
 def test_a_short_run_keeps_its_digest(case):
     """Presets on their own devices keep it by default; other devices, under the old defaults."""
-    if "device.source" in case["set"]:
+    if case["set"].keys() & {"device.source", "device.on_off"}:
         case = case | {"set": case["set"] | old_defaults(case["preset"], case["set"])}
     assert digest(case) == case["digest"]
 
@@ -98,4 +98,4 @@ def test_a_fingerprint_forgets_no_field_of_a_shape_a_device_or_a_data_set(name):
         lists = fingerprint.VERSION_1, fingerprint.VERSION_2
         listed = " ".join(each.get(type(part).__name__, "") for each in lists).split()
         text = {"name", "source", "classes", "notes", "rule"} | COUNTED_BY_THE_JOB
-        assert {field.name for field in dataclasses.fields(part)} - text == set(listed)
+        assert {field.name for field in dataclasses.fields(part)} - text == set(listed) - text

@@ -16,6 +16,12 @@ DESIGNS = {
     "binary-windowed": WindowedDesign(
         WindowedShape(7, 10, 3, 4, 2, 3, 12, 2, 3, 3, faults=True), WindowedBuild(4, 2)
     ),
+    "binary-paper-noisy": PaperDesign(
+        PaperShape(7, 3, (5, 2), 2, 3, faults=True, noisy=True), PaperBuild(4, 2, 2)
+    ),
+    "binary-windowed-noisy": WindowedDesign(
+        WindowedShape(7, 10, 3, 4, 2, 3, 12, 2, 3, 3, faults=True, noisy=True), WindowedBuild(4, 2)
+    ),
     "perturb-adaptive": PerturbDesign(PerturbShape(3, 4, 2, 4, 6), PerturbBuild(2, 2, 1)),
     "perturb-paper": PerturbDesign(PerturbShape(3, 2, 2, 3, 6, "paper"), PerturbBuild(1, 2, 1)),
     "cellular-counting": CellularDesign(CellularShape(255, 1), CellularBuild(2, 32)),

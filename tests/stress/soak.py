@@ -34,7 +34,8 @@ def labelled(rng, count, picture):
 
 def cell_faults(rng):
     faults = {"stuck": rng.random() / 4, "failed_writes": rng.random() / 2, "on_off": 4.0}
-    return rng.choice([{}, faults])
+    noise = {f"{key}_share": rng.random() / 3 for key in ("on_spread", "off_spread", "read_noise")}
+    return rng.choice([{}, faults | {"read_noise_floor_share": 0}, faults | noise])
 
 
 def paper(rng, count, folder):

@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from ....driver.packing import take
 from ....sim_models.binary.faults import Faults, stick
+from ....sim_models.binary.noise import SIGMAS
 from ....sim_models.binary.shape import (
     CONTRAST_BITS,
     RATE_BITS,
@@ -41,6 +42,8 @@ def scramble(random: Generator, session: Session, shape: Any, turn: int) -> None
         session.configure(**{name: any_share(random, SHARE_BITS) for name in ("stuck", "failed")})
         stuck_on = random.integers(session.settings["stuck"] + 1)
         session.configure(stuck_on=stuck_on, contrast=any_share(random, CONTRAST_BITS))
+    if shape.noisy:  # From none, by way of a few cells' worth, to enough to saturate.
+        session.configure(**{name: session.settings[name] >> random.integers(8) for name in SIGMAS})
     any_counters(random, session)
     for region in session.layout.regions:
         if region.name != "cursors":

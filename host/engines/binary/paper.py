@@ -87,6 +87,7 @@ class PaperJob(ClassifierJob):
             hidden_bits=network.hidden_bits,
             planes=1 + network.negative_array,
             faults=self.cells.faulty,
+            noisy=self.cells.noisy,
         )
         self.stages = len(network.buckets) * experiment.training.epochs
         networks = self.shape.networks
@@ -154,7 +155,8 @@ class PaperJob(ClassifierJob):
 
     def summarise(self, session: Session, history: list[Row]) -> Row:
         pulses = 2 * self.shape.planes * session.read_counters()["lines_written"]
-        return super().summarise(session, history) | endurance(session, pulses)
+        figures = super().summarise(session, history) | endurance(session, pulses)
+        return figures | {"assumptions": list(self.cells.assumptions())}
 
     def exercise(self, session: Session, design: Design, random: Generator, rounds: int) -> None:
         exercise.paper(session, design, random, rounds, count=24)

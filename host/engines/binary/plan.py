@@ -11,12 +11,13 @@ from .windowed import WindowedExperiment
 
 def plan(experiment: WindowedExperiment, fitted: Mapping[str, Any]) -> Plan:
     device = experiment.device.load()
+    device = replace(device, read_noise_floor_share=device.floor)  # It outlasts the off current.
 
-    def scaled(title: str, *keys: str) -> tuple[float, Imperfection]:
+    def scaled(title: str, *keys: str, measure: Any = sum) -> tuple[float, Imperfection]:
         def left(share: float) -> Keys:
             return on(replace(device, **{key: getattr(device, key) * share for key in keys}))
 
-        size = sum(getattr(device, key) for key in keys)
+        size = measure(getattr(device, key) for key in keys)
         return size, Imperfection(left, under(title, size))
 
     def leaking(share: float) -> Keys:
@@ -30,6 +31,12 @@ def plan(experiment: WindowedExperiment, fitted: Mapping[str, Any]) -> Plan:
         "the off current": (device.leak, Imperfection(leaking, ratio)),
         "stuck cells": scaled("stuck cells", "stuck_on", "stuck_off"),
         "failed writes": scaled("failed writes", "failed_writes"),
+        "the spread of each state": scaled(
+            "spread", "on_spread_share", "off_spread_share", measure=max
+        ),
+        "read noise": scaled(
+            "read noise", "read_noise_share", "read_noise_floor_share", measure=max
+        ),
     }
     return Plan(
         device=on(device),
@@ -39,12 +46,5 @@ def plan(experiment: WindowedExperiment, fitted: Mapping[str, Any]) -> Plan:
         presentations=8_000,
         imperfections={name: each for name, (size, each) in found.items() if size},
         not_given=tuple(name for name, (size, _) in found.items() if not size),
-        not_modelled=(
-            "the spread of each state",
-            "read noise",
-            "drift",
-            "wires and sneak paths",
-            "endurance",
-            "temperature",
-        ),
+        not_modelled=("drift", "wires and sneak paths", "endurance", "temperature"),
     )

@@ -12,6 +12,7 @@ from ....driver.packing import beats
 from ....rtl.binary.cells import CellArray
 from ....rtl.binary.cutter import grid_format
 from ....rtl.binary.faults import FAULTS
+from ....rtl.binary.noise import NOISE
 from ....rtl.binary.paper import PaperDesign
 from ....rtl.binary.voter import EVENTS
 from ....rtl.binary.windowed import WindowedDesign
@@ -19,6 +20,7 @@ from ....rtl.core import REGION_LATENCY
 from ....rtl.design import Design
 from ....sim_models.binary import paper, windowed
 from ....sim_models.binary.faults import Faults, stick
+from ....sim_models.binary.noise import Noise
 from ....sim_models.binary.shape import CONTRAST_BITS, RATE_BITS, SHARE_BITS, NetworkShape
 from ....sim_models.fixed import Array
 from ....sim_models.randomness import draw
@@ -31,6 +33,16 @@ FAULTY = Faults(0xFA017, 1 << (SHARE_BITS - 2), 1 << (SHARE_BITS - 3), 1 << (SHA
 def number(bits: Array) -> int:
     """Bits, the lowest first, as an integer."""
     return int.from_bytes(np.packbits(bits.ravel(), bitorder="little").tobytes(), "little")
+
+
+def any_noise(random: Generator) -> tuple[Noise, list[Step]]:
+    """Noise of up to a quarter of G_on, and the steps that tell a block of it."""
+    noise = Noise(
+        *random.integers(2**32, size=3).tolist(), *random.integers(2**11, size=4).tolist()
+    )
+    values: Any = noise._asdict()
+    told = (NOISE.const(values | {"idle": idle}).as_bits() for idle in (1, 0))
+    return noise, [Step(hold={"noise": bits}, linger=2) for bits in told]
 
 
 def records(**columns: Any) -> list[dict[str, Any]]:
@@ -173,13 +185,17 @@ def matcher(design: WindowedDesign, random: Generator) -> list[Step]:
             steps.append(Step({"write": rows}, hold={"contrast": contrast}, linger=4))
         _, labels, patches = _samples(design, random, 4)
         templates, expected = windowed.packed_templates(cells, shape), []
-        distances = np.empty((shape.windows, shape.rows), np.int32)
-        for sample, lines in enumerate(windowed.fire(patches, templates, shape.banks, contrast)):
-            for window, patch in enumerate(patches[sample]):
-                windowed.measure(templates[window], patch, contrast, distances[window])
-            distance, last = distances.ravel()[lines], lines == lines[-1]
-            expected += records(line=lines, distance=distance, label=labels[sample], last=last)
-        steps.append(Step({"i": _patch_records(patches, labels)}, {"o": expected}))
+        noise, telling = any_noise(random) if shape.noisy else (Noise(), [])
+        found = windowed.fire_noisily(
+            patches, templates, shape.patch_bits, shape.banks, contrast, noise
+        )
+        for lines, distance, label in zip(*found, labels, strict=True):
+            expected += records(line=lines, distance=distance, label=label, last=lines == lines[-1])
+        sums = {"sensing": len(expected)} if shape.noisy else {}
+        steps += [
+            *telling,
+            Step({"i": _patch_records(patches, labels)}, {"o": expected}, sums=sums),
+        ]
     return steps
 
 
@@ -198,7 +214,7 @@ def voter(design: WindowedDesign, random: Generator) -> list[Step]:
         return {int(address): number(found[address]) for address in np.flatnonzero(used)}
 
     steps = loading(words())
-    weights, writes = windowed.bucket_sums(cells), np.zeros(cells.shape, np.uint32)
+    weights, writes = windowed.bucket_sums(cells, shape.noisy), np.zeros(cells.shape, np.uint32)
     held = FAULTS.const({name: getattr(faults, name) for name, _ in FAULTS}).as_bits()
     for turn in range(10):
         lines = np.where(random.integers(2, size=(1, shape.active)), pairs[0], pairs[1]).astype(
@@ -207,11 +223,12 @@ def voter(design: WindowedDesign, random: Generator) -> list[Step]:
         label, train = random.integers(shape.labels, size=1).astype(np.uint8), turn % 5 < 4
         key, step = random.integers(2**32, size=2).tolist()
         rate, sample = any_share(random, RATE_BITS), (lines, label, cells, weights, writes)
-        (score,) = windowed.vote(*sample, False, 0, rate, key, step, faults)[0]
+        noise, telling = any_noise(random) if shape.noisy else (None, [])
+        (score,) = windowed.vote(*sample, False, 0, rate, key, step, faults, noise)[0]
         margin = int(random.integers(2**shape.score_bits))
         if turn % 2:  # The best label, with a lead just at the margin or just short of it.
             label[0], margin = score.argmax(), int(np.diff(np.sort(score))[-1]) + turn // 2 % 2
-        _, *events = windowed.vote(*sample, train, margin, rate, key, step, faults)
+        _, *events = windowed.vote(*sample, train, margin, rate, key, step, faults, noise)
         count = sum(
             int(n) << field.offset for n, (_, field) in zip([train, *events], EVENTS, strict=True)
         )
@@ -220,6 +237,8 @@ def voter(design: WindowedDesign, random: Generator) -> list[Step]:
         sent = records(line=lines[0], label=label, last=lines[0] == lines[0, -1])
         result = {"label": int(score.argmax()), "scores": score.tolist()}
         checks: Any = {"see": {"writing": 0}, "sums": {"done": 1, "count": count}}
+        checks["sums"] |= {"sensing": shape.labels} if shape.noisy else {}
+        steps += telling
         steps.append(Step({"i": sent}, {"o": [result]}, hold, 64 + 8 * shape.active, **checks))
     return steps + reading(words())
 

@@ -84,7 +84,7 @@ class WindowedExperiment(Experiment):
     device: DeviceSection = DeviceSection()
 
 
-def windowed_shape(network: Network, data: Dataset, levels: int, faults: bool) -> WindowedShape:
+def windowed_shape(network: Network, data: Dataset, levels: int, cells: Cells) -> WindowedShape:
     """A table is a picture one feature wide. Windows that overhang the edge see zeros there."""
     height, width = data.picture or (data.features, 1)
     if data.picture:
@@ -112,7 +112,8 @@ def windowed_shape(network: Network, data: Dataset, levels: int, faults: bool) -
         banks=network.banks,
         labels=len(data.classes),
         bucket=network.bucket,
-        faults=faults,
+        faults=cells.faulty,
+        noisy=cells.noisy,
     )
 
 
@@ -128,7 +129,7 @@ class WindowedJob(ClassifierJob):
         self.data = load_dataset(experiment.data, data)
         self.cells = Cells(experiment.device, experiment.seed, ["templates", "votes"])
         self.levels = experiment.inputs.levels_for(self.data)
-        shape = windowed_shape(experiment.network, self.data, self.levels, self.cells.faulty)
+        shape = windowed_shape(experiment.network, self.data, self.levels, self.cells)
         self.shape, self.stages = shape, training.epochs
         refuse_over(
             "lower network.window or inputs.levels",
@@ -238,7 +239,8 @@ class WindowedJob(ClassifierJob):
     def summarise(self, session: Session, history: list[Row]) -> Row:
         counters = session.read_counters()
         pulses = counters["rows_recruited"] * self.shape.patch_bits + 2 * counters["lines_written"]
-        return super().summarise(session, history) | endurance(session, pulses)
+        figures = super().summarise(session, history) | endurance(session, pulses)
+        return figures | {"assumptions": list(self.cells.assumptions())}
 
     def exercise(self, session: Session, design: Design, random: Generator, rounds: int) -> None:
         exercise.windowed(session, design, random, rounds, count=16)

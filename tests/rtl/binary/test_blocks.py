@@ -37,6 +37,7 @@ NET = PAPER.shape.networks[0]
 SHAPE = WindowedShape(5, 10, 3, 6, 2, 2, rows=10, banks=2, labels=3, bucket=3)
 WINDOWED = WindowedDesign(SHAPE, WindowedBuild(2, 2))
 WIDE = WindowedDesign(replace(SHAPE, faults=True), WindowedBuild(8, 3, spram=True))
+NOISY = WindowedDesign(replace(SHAPE, faults=True, noisy=True), WindowedBuild(2, 2))
 HELD_FAULTS = FAULTS.const({name: getattr(FAULTY, name) for name, _ in FAULTS}).as_bits()
 
 
@@ -56,7 +57,7 @@ def words_of(region, values):
 @pytest.mark.parametrize(
     ("design", "name"),
     [(PAPER, name) for name in PAPER.blocks()]
-    + [(design, name) for design in (WINDOWED, WIDE) for name in ("matcher", "voter")]
+    + [(design, name) for design in (WINDOWED, WIDE, NOISY) for name in ("matcher", "voter")]
     + [(WINDOWED, "window-cutter")],
 )
 def test_exported_block(design, name):

@@ -9,6 +9,8 @@ from synloom.host.api import load_job
 from synloom.rtl.binary import cells, templates, votes
 
 FAULTY = {"device.source": "two-state-faulty", "device.stuck": 0.3, "device.on_off": 2.5}
+NOISY = FAULTY | {f"device.{k}_share": 0.2 for k in ("on_spread", "off_spread", "read_noise")}
+FAULTY |= {"device.read_noise_floor_share": 0}
 
 
 def extremes(*shape, labels=3, count=24):
@@ -35,6 +37,7 @@ CASES = {
     "one input, one row": (windowed(rows=1, banks=1, bucket=1), extremes(1, labels=2), {}),
     "lanes that do not divide": (*ODD, {"build.lanes": 2, "build.label_lanes": 2}),
     "faults in SPRAM": (*ODD, FAULTY | {"build.spram": True, "build.label_lanes": 1}),
+    "noise": (*ODD, NOISY | {"build.lanes": 2, "build.label_lanes": 2}),
     "patches over 64 bits, a short queue": (
         windowed(window=6, stride=6, rows=13, banks=1, bucket=2),
         extremes(6, 34),
@@ -46,6 +49,7 @@ CASES = {
         FAULTY,
     ),
     "paper: a chain with faults": (*CHAIN, FAULTY | {"build.lanes": 4}),
+    "paper: noise": (*CHAIN, NOISY | {"build.lanes": 4}),
 }
 
 
@@ -58,7 +62,7 @@ def test_extreme_shapes_match_on_rtl(case):
     assert counters["lines_written"] and counters.get("writes_lost", 1)
 
 
-@pytest.mark.parametrize("case", ["faults in SPRAM", "paper: a chain with faults"])
+@pytest.mark.parametrize("case", ["faults in SPRAM", "noise", "paper: noise"])
 def test_engines_match_on_cocotb(case):
     experiment, data, overrides = CASES[case]
     verdict = synloom.check(experiment, data, on="cocotb", overrides=overrides, limit=7, epochs=1)

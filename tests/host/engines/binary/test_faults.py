@@ -27,7 +27,7 @@ def test_the_fault_logic_changes_nothing_for_an_ideal_device(preset):
     plain, ready = run(preset), run(preset, fault_logic=True)
     assert np.array_equal(plain.outputs["scores"], ready.outputs["scores"])
     assert np.array_equal(cells(plain), cells(ready))
-    assert ready.state.counters == plain.state.counters | {"writes_lost": 0}
+    assert ready.state.counters.items() > (plain.state.counters | {"writes_lost": 0}).items()
 
 
 @both_rules
@@ -59,7 +59,7 @@ def test_writes_fail_in_their_share(preset):
 def test_a_finite_ratio_gives_the_sums_of_real_conductances():
     x = np.random.default_rng(0).integers(0, 2, (30, 40)) * 255
     y = np.arange(30) % 3
-    device = TwoStateDevice(g_on=8e-6, g_off=2e-6)
+    device = TwoStateDevice(g_on=8e-6, g_off=2e-6, read_noise_floor_share=0)
     keys = {"network.buckets": [1]}
     result = synloom.run("zvn", (x, y, x, y), overrides=keys, device=device)
     g = np.where(result.state.regions["cells1"], device.g_on, device.g_off)
@@ -89,3 +89,10 @@ def test_a_device_file_gives_the_run_of_its_values(cli, tmp_path):
         json.loads(printed.stdout)["digest"]
         == run("digits-windowed", on_off=4, stuck_off=0.1).digest
     )
+
+
+def test_a_measured_read_noise_reaches_the_run():
+    device = synloom.Device.fit(kind="two-state", on_off=5, read_noise=0.3)
+    result = synloom.run("digits-windowed", epochs=1, device=device)
+    assert result.digest == run("digits-windowed", on_off=5, read_noise_share=0.3).digest
+    assert result.accuracy < run("digits-windowed", on_off=5).accuracy
