@@ -1,6 +1,6 @@
 """Time each engine through every interface, on inputs that nothing was tuned on.
 
-    OMP_NUM_THREADS=1 python benchmarks/interfaces.py [ENGINE...] [--aihwkit PYTHON]
+    OMP_NUM_THREADS=1 python benchmarks/interfaces.py [ENGINE...]
 
 It prints JSON. Each figure is CPU time, once everything is compiled.
 """
@@ -15,7 +15,6 @@ from pathlib import Path
 
 from cellular_speed import with_scipy
 from children import command_line
-from pulse_speed import peer
 from workloads import WORKLOADS
 
 import synloom
@@ -117,29 +116,18 @@ class ByteCount:
         return data
 
 
-def baseline(engine, load, aihwkit):
+def baseline(engine, load):
     """The usual job in a peer: seconds for the same samples or pixels."""
     if engine == "cellular":
         (template,) = load_program("smooth", Conditions()).template
         theirs = seconds(with_scipy, load.data, template, float)[0]
         return {"smooth_scipy": theirs, "smooth": seconds(synloom.image, "smooth", load.data)[0]}
-    if engine == "pulse" and aihwkit:
-        job = load_job({"engine": engine}, load.data, load.keys)
-        theirs = peer(aihwkit, job)
-        ours = run_job(job, open_target(job, "golden"))
-        return {
-            "aihwkit": load.work / theirs["samples_per_second"],
-            "aihwkit_accuracy": theirs["accuracy"],
-            "training": ours["train_seconds"],
-            "accuracy": ours.accuracy,
-        }
     return {}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("engines", nargs="*", default=WORKLOADS)
-    parser.add_argument("--aihwkit", metavar="PYTHON", help="an interpreter that can import it")
     arguments = parser.parse_args()
     records = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -152,7 +140,7 @@ def main():
                 load = WORKLOADS[engine](scale, folder)
                 figures = measure(engine, load, folder)
                 if scale == 1:
-                    figures |= baseline(engine, load, arguments.aihwkit)
+                    figures |= baseline(engine, load)
                 rounded = {name: float(f"{value:.3g}") for name, value in figures.items()}
                 records.append({"engine": engine, "scale": scale, "work": load.work} | rounded)
                 print(records[-1], file=sys.stderr)

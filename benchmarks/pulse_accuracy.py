@@ -1,9 +1,10 @@
 """The accuracy tables of docs/pulse.md, from the golden model, as Markdown.
 
-python benchmarks/pulse_accuracy.py [mnist] [devices] [colour] [tables]
+python benchmarks/pulse_accuracy.py [mnist] [devices] [physics] [colour] [tables]
 """
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from sklearn.preprocessing import StandardScaler
 import synloom
 from synloom.host.api import load_job
 from synloom.host.data.dataset import stratified
+from synloom.host.data.named import locate
+from synloom.sim_models.pulse.device import PulseDevice
 from synloom.sim_models.pulse.library import BENCHMARKS
 
 SEEDS = (1, 2, 3)
@@ -38,11 +41,24 @@ def mnist() -> None:
 
 
 def devices() -> None:
-    print("| Device | Gated, refresh | Plain, push-pull, 3 epochs |")
+    print("| Device | Defaults | Plain, push-pull | Plain, reference |")
     data, plain = load_job("mnist-mlp").data, {"training.rule": "plain", "training.epochs": 3}
+    methods = {}, plain, plain | {"training.scheme": "reference"}
     for device in "ideal", "optic-0.3v", *BENCHMARKS:
-        runs = (synloom.run("mnist-mlp", data, device=device, overrides=o) for o in ({}, plain))
+        runs = (synloom.run("mnist-mlp", data, device=device, overrides=o) for o in methods)
         row(device, *(run.accuracy for run in runs))
+
+
+def physics() -> None:
+    print("| Device | Defaults |")
+    data, good = load_job("mnist-mlp").data, PulseDevice.from_parameters(64, on_off=100)
+    cases = {f"on/off {ratio}": replace(good, on_off=ratio) for ratio in (100, 2, 1.1, 1.03, 1.01)}
+    cases["cannot be depressed"] = replace(good, steps=good.steps * [[[1]], [[0]]])
+    folder = locate("devices") / "measured"
+    for name in "crosssim_set.csv,crosssim_reset.csv", "aihwkit_gong_et_al.csv":
+        cases[name] = synloom.Device.fit(*(folder / file for file in name.split(",")))
+    for name, device in cases.items():
+        row(name, synloom.run("mnist-mlp", data, device=device).accuracy)
 
 
 def colour() -> None:
@@ -84,6 +100,6 @@ def tables() -> None:
 
 
 if __name__ == "__main__":
-    for table in mnist, devices, colour, tables:
+    for table in mnist, devices, physics, colour, tables:
         if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
             table()

@@ -82,13 +82,14 @@ def theirs(job, write_noise):
 
 
 def both(parameters, scheme, keys):
-    """Each side's mean accuracy in per cent, and its best rates."""
+    """Each side's accuracy in per cent, with its σ over the seeds, and its best rates."""
     jobs = [job_for(parameters, scheme, seed, keys) for seed in SEEDS]
     runs = [(ours(job), theirs(job, parameters[3])) for job in jobs]
     return [
         {key: max(run[key] for run in side) for key in side[0]}
-        | {"accuracy": f"{100 * np.mean([run['accuracy'] for run in side]):.1f}"}
+        | {"accuracy": f"{np.mean(shares):.1f} ± {np.std(shares, ddof=1):.1f}"}
         for side in zip(*runs, strict=True)
+        for shares in [[100 * run["accuracy"] for run in side]]
     ]
 
 
