@@ -254,7 +254,8 @@ class BlockVectors:
             return 1 + (1 << int(random.integers(least, bits)))
 
         steps, controller = self.prepared_controller(timeout=0)
-        steps += self._trial(controller, resume=0)
+        idle = Step(hold={"timeout": 50}, linger=100, sums={"reports__valid": 0})
+        steps = [idle, *steps, *self._trial(controller, resume=0)]
         for resume in 0, 1, 1:
             changes = any_settings(random, shape, rule_fields(shape)) | {"goal": 0, "loops": 2}
             changes["last_row"] = int(random.integers(min(shape.rows, 4)))
@@ -271,13 +272,12 @@ class BlockVectors:
         return steps + self._silence(controller)
 
     def _silence(self, controller: Controller) -> list[Step]:
-        """The array answers no measure: the report comes once, and neither early nor while idle."""
+        """The array answers no measure: the report comes once, and not before its time."""
         timeout = int(self.random.integers(2000, 4000))
         command = [{"op": Op.MEASURE, "inputs": controller.inputs[0].tolist()}]
         layout, report = command_stream(self.shape).members["payload"].shape, 0b11
         return [
             self._settings(controller.rule._replace(last_row=0)),
-            Step(hold={"timeout": 50}, linger=100, sums={"reports__valid": 0}),
             Step(
                 {"start": [1]},
                 {"commands": command},
