@@ -1,18 +1,21 @@
 """Fitting a design to a board: its clock, serial rate and sample store."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 from ..rtl.design import Design
-from ..rtl.link.protocol import BAUDS, MIN_CLOCKS_PER_BIT, LinkBuild
+from ..rtl.link.protocol import BAUDS, LEAST_STORED_BYTES, MIN_CLOCKS_PER_BIT, LinkBuild
 from ..rtl.link.sdram import SDRAM_BYTES
 from ..rtl.resources import SPRAM_BITS
 from ..sim_models.errors import SynloomError
-from .clocks import Pll, nearest_pll
+from .clocks import crystal, nearest_pll
+from .families.family import Pll
 from .table import Board
 
 RESERVED_BLOCKS = 12
 """Block RAMs left for the link and for an engine's private buffers."""
+LEAST_LUTS = 2000
+"""What the link, a shell and the smallest engine come to."""
 
 
 class NoRoomError(SynloomError):
@@ -21,24 +24,17 @@ class NoRoomError(SynloomError):
 
 @dataclass(frozen=True)
 class Fitting:
-    """All that decides a bitstream. With no ``pll``, it uses no hard cell but block RAM."""
+    """All that decides a bitstream. A ``plain`` one uses no hard cell but block RAM."""
 
     design: Design
     board: Board
     pll: Pll | None
     link: LinkBuild
+    plain: bool = False
 
     def lean(self) -> Self:
         """The same with no sample store and the smallest buffer."""
         return replace(self, link=LinkBuild(self.link.clock_hz, self.link.baud))
-
-
-def new_platform(board: Board) -> Any:
-    kind = board.platform_type
-    platform = kind(toolchain="Apicula") if board.resources.family == "gowin" else kind()
-    if ("uart", 0) not in platform.resources or not platform.default_clk:
-        raise SynloomError(f"{board.name} needs a uart resource and a default_clk: add them")
-    return platform
 
 
 def fit(
@@ -48,33 +44,56 @@ def fit(
     baud: int | None = None,
     *,
     plain: bool = False,
+    insist: bool = True,
 ) -> Fitting:
-    """Refuses at once what plainly cannot fit. ``plain`` leaves out the PLL and the store."""
+    """Refuses at once what plainly cannot fit. ``plain`` leaves out the PLL and the store.
+
+    Unless told to ``insist``, it settles for a lower clock where ``clock_mhz`` cannot be made.
+    """
     resources = board.resources
+    if resources.luts < LEAST_LUTS:
+        raise NoRoomError(
+            f"{board.name} has {resources.luts:,} LUTs, and the smallest design needs over "
+            f"{LEAST_LUTS:,}: choose a larger board"
+        )
     needed = sum(region.element.bits * region.depth for region in design.layout.regions)
     if needed > resources.memory_bits:
         raise NoRoomError(
             f"this shape stores {needed:,} bits and {board.name} holds {resources.memory_bits:,}: "
             "choose a smaller shape or a larger board"
         )
-    hz, pll = new_platform(board).default_clk_frequency, None
-    if not plain:
-        pll = nearest_pll(resources.family, hz, clock_mhz or design.clock_mhz(resources))
-        hz = pll.hz
-    fastest = min(board.baud, int(hz) // MIN_CLOCKS_PER_BIT)
-    if baud and baud > fastest:
+    platform = board.new_platform()
+    if not (clock := crystal(platform)):
+        raise SynloomError(
+            f"{board.name} has no clock pin, and an FPGA's own oscillator cannot keep a serial "
+            "rate: subclass its platform with a crystal as default_clk, and give file.py:Class"
+        )
+    mhz, insist = clock_mhz or design.clock_mhz(resources), insist and bool(clock_mhz)
+    pll = None if plain else nearest_pll(board.family, platform, mhz, insist=insist)
+    hz = round(pll.hz if pll else clock.clock.frequency)
+    link = LinkBuild(hz, _baud(board, hz, baud))
+    return Fitting(design, board, pll, link if plain else _with_store(link, design, board), plain)
+
+
+def _baud(board: Board, clock_hz: int, asked: int | None) -> int:
+    """The highest usual rate; with an unknown bridge the lowest, which all of them take."""
+    fastest = min(board.baud or max(BAUDS), clock_hz // MIN_CLOCKS_PER_BIT)
+    rates = [rate for rate in BAUDS if rate <= fastest] or [min(BAUDS)]
+    baud = asked or (max(rates) if board.baud else min(rates))
+    if baud > fastest:
         raise SynloomError(
             f"--baud {baud} is too fast: {board.name} allows {fastest} at this clock"
         )
-    link = LinkBuild(round(hz), baud or max(rate for rate in BAUDS if rate <= fastest))
-    return Fitting(design, board, pll, link if plain else _with_store(link, design, board))
+    return baud
 
 
 def _with_store(link: LinkBuild, design: Design, board: Board) -> LinkBuild:
     resources = board.resources
-    block_bytes = 512 if resources.family == "ice40" else 2048
+    block_bytes = resources.block_bytes
     spare = resources.ram_blocks - resources.blocks_for_regions(design.layout) - RESERVED_BLOCKS
     link = replace(link, send_bytes=block_bytes * (4 if spare >= 4 else 1))
+    if design.layout.sample.plain_bytes < LEAST_STORED_BYTES:
+        return link
     if board.sdram:
         return replace(link, store="sdram", store_bytes=SDRAM_BYTES)
     if sprams := resources.sprams - design.sprams:

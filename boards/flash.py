@@ -1,5 +1,7 @@
 """Loading a bitstream with openFPGALoader."""
 
+import shlex
+from collections.abc import Collection
 from pathlib import Path
 
 from ..sim_models.errors import SynloomError
@@ -7,18 +9,34 @@ from .table import Board
 from .tools import program, run
 
 
-def loader_arguments(board: Board, write_flash: bool) -> list[str]:
-    """Checks, before any time is spent on a build, that the board can be loaded this way."""
-    if board.loader is None:
-        raise SynloomError(f"{board.name} is not in the table: build, and use your own programmer")
-    program("openFPGALoader")
-    return ["--board", board.loader, "--write-flash" if write_flash else "--write-sram"]
+def loader_arguments(
+    board: Board, memory: str | None, options: str, plugged_in: Collection[tuple[int, int]]
+) -> list[str]:
+    """Checks, before any time is spent on a build, that the board can be loaded this way.
 
-
-def flash(arguments: list[str], bitstream: Path) -> None:
-    # On an iCE40, openFPGALoader prints FAIL and still exits with 0.
-    if "FAIL" in run("openFPGALoader", [*arguments, bitstream.name], bitstream.parent, errors=True):
+    ``memory`` is sram, flash, or None for the default. The user's ``options`` come last, so they
+    prevail. ``plugged_in`` has the USB vendors and products, which tell a board's revisions apart.
+    """
+    if not board.bridges and not options:
         raise SynloomError(
-            "the FPGA did not start: an iCE40 board as shipped boots only from its flash, "
-            "so add --write-flash, or set its jumpers for SRAM"
+            f"Synloom does not know {board.name}'s programmer: give openFPGALoader's options, as "
+            'in --loader "--cable ft2232", or build and use your own'
         )
+    if memory is None and board.boots_from_flash:
+        raise SynloomError(
+            f"{board.name} as shipped boots only from its flash: add --write-flash, which replaces "
+            "what is there, or --write-sram if you have set its jumpers for that"
+        )
+    program("openFPGALoader")
+    bridges = sorted(board.bridges, key=lambda bridge: bridge.usb not in plugged_in)
+    usual = bridges[0].loader.split() if bridges else []
+    try:
+        return [*usual, f"--write-{memory or 'sram'}", *shlex.split(options)]
+    except ValueError as error:
+        raise SynloomError(f"--loader {options}: {error}") from None
+
+
+def load(arguments: list[str], bitstream: Path) -> str:
+    """Gives the loader's last words. Neither they nor its exit status say if the FPGA started."""
+    said = run("openFPGALoader", [*arguments, str(bitstream)], Path.cwd(), errors=True)
+    return " ".join(" ".join(said.strip().splitlines()[-2:]).split())[-200:]

@@ -9,23 +9,24 @@ from amaranth.lib.cdc import FFSynchronizer
 from ..rtl.link.station import Station
 from .clocks import drive_clock
 from .fitting import Fitting
+from .pins import Pins
 
 RESET_BITS = 8
 """Reset lasts 2**7 cycles past PLL lock; iCE40 block RAM is not ready for 3 µs after loading."""
 
 
 class Top(Elaboratable):
-    def __init__(self, fitting: Fitting) -> None:
-        self.fitting = fitting
+    def __init__(self, fitting: Fitting, pins: Pins) -> None:
+        self.fitting, self.pins = fitting, pins
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        fitting = self.fitting
+        fitting, pins = self.fitting, self.pins
         m.domains.sync = ClockDomain()
         m.domains.boot = ClockDomain(reset_less=True, local=True)
         m.d.comb += ClockSignal("boot").eq(ClockSignal())
         steady, age = Signal(), Signal(RESET_BITS)
-        locked = drive_clock(m, platform, fitting.board.resources.family, fitting.pll)
+        locked = drive_clock(m, platform, fitting.board.family, pins.clock, fitting.pll)
         m.submodules.lock = FFSynchronizer(locked, steady, o_domain="boot")
         with m.If(~steady):
             m.d.boot += age.eq(0)
@@ -36,33 +37,22 @@ class Top(Elaboratable):
         m.d.comb += ResetSignal().eq(reset)
 
         m.submodules.station = station = Station(fitting.design, fitting.link)
-        uart = platform.request("uart", 0, dir="-")
-        m.submodules.rx = rx = io.Buffer(io.Direction.Input, uart.rx)
+        m.submodules.rx = rx = io.Buffer(io.Direction.Input, pins.uart.rx)
         m.d.comb += station.rx.eq(rx.i)
-        outputs = [(uart.tx, station.tx), *self._leds(platform, station)]
-        for resource, pin in fitting.board.held_high:
-            outputs.append((getattr(platform.request(resource, 0, dir="-"), pin), 1))
+        lights: list[Any] = [station.alive, station.busy, station.error]
+        if len(pins.leds) < 3:
+            lights = [station.error, station.alive | station.busy][2 - len(pins.leds) :]
+        outputs = [(pins.uart.tx, station.tx), *zip(pins.leds, lights, strict=True)]
         for number, (pad, value) in enumerate(outputs):
             m.submodules[f"output{number}"] = buffer = io.Buffer(io.Direction.Output, pad)
             m.d.comb += buffer.o.eq(value)
-        if fitting.link.store == "sdram":
-            self._sdram(m, platform.request("sdram", 0, dir="-"), station)
+        # An output that is never enabled keeps its pad, and so the pull-up in its constraints.
+        for number, pad in enumerate(pins.pulled_up):
+            m.submodules[f"pulled_up{number}"] = buffer = io.Buffer(io.Direction.Output, pad)
+            m.d.comb += [buffer.o.eq(1), buffer.oe.eq(0)]
+        if pins.sdram:
+            self._sdram(m, pins.sdram, station)
         return m
-
-    def _leds(self, platform: Any, station: Station) -> list[tuple[Any, Any]]:
-        """Alive, busy and error; with only two LEDs, error and then alive-or-busy."""
-        if ("rgb_led", 0) in platform.resources:
-            led = platform.request("rgb_led", 0, dir="-")
-            return [(led.g, station.alive), (led.b, station.busy), (led.r, station.error)]
-        pads = [
-            platform.request("led", n, dir="-")
-            for n in range(3)
-            if ("led", n) in platform.resources
-        ]
-        signals: list[Any] = [station.alive, station.busy, station.error]
-        if len(pads) < 3:
-            signals = [station.error, station.alive | station.busy]
-        return list(zip(pads, signals, strict=False))
 
     def _sdram(self, m: Module, pads: Any, station: Station) -> None:
         """Every pin is registered in its pad. The chip's clock is inverted, so that it samples

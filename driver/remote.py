@@ -20,7 +20,7 @@ from .link import SILENCE_SECONDS, Link, LinkError
 from .machine import Advance, Progress
 from .packing import record_count, take
 from .sample_store import SampleStore, Stored
-from .wire import command, encode, mode, plain_bytes, with_data, worth_coding
+from .wire import command, encode, mode, with_data, worth_coding
 
 CHUNK_BYTES = 1 << 15
 
@@ -97,7 +97,7 @@ class RemoteDriver(Driver):
         coded = worth_coding(sample, samples)
         yield mode(coded=coded, mute=mute)
         order = sample_order(record_count(samples), shuffle)
-        chunk = max(1, CHUNK_BYTES // plain_bytes(sample))
+        chunk = max(1, CHUNK_BYTES // sample.plain_bytes)
         for start in range(0, len(order), chunk):
             part = order[start : start + chunk]
             yield from with_data(

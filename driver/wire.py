@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..rtl.layout import SampleFormat, byte_count
+from ..rtl.layout import SampleFormat
 from ..rtl.link.protocol import MAX_ARGUMENT, MODE, Command
 from ..sim_models.compiling import compiled
 from ..sim_models.fixed import Array
@@ -34,11 +34,6 @@ def parameters(start: int, stop: int = 0, key: int = 0) -> bytes:
     return b"".join(with_data(Command.PARAMETERS, struct.pack("<III", start, stop, key)))
 
 
-def plain_bytes(sample: SampleFormat) -> int:
-    scalars = byte_count(sum(field.bits for field in sample.scalars))
-    return scalars + (byte_count(sample.vector.bits) if sample.vector else 0)
-
-
 def encode(sample: SampleFormat, samples: Records, coded: bool) -> tuple[Array, Array]:
     """The samples' bytes end to end, and where each sample starts, and the last one ends."""
     rows = scalars = pack(sample.scalars, samples)
@@ -54,7 +49,7 @@ def worth_coding(sample: SampleFormat, samples: Records) -> bool:
     if sample.vector is None:
         return False
     trial = take(samples, slice(None, None, 1 + record_count(samples) // TRIAL_SAMPLES))
-    return len(encode(sample, trial, True)[0]) < record_count(trial) * plain_bytes(sample)
+    return len(encode(sample, trial, True)[0]) < record_count(trial) * sample.plain_bytes
 
 
 @compiled()

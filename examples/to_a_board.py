@@ -2,8 +2,8 @@
 
     python examples/to_a_board.py [PORT]
 
-With a real board, run `synloom flash zvn --board icebreaker` and give its serial port. Without
-one, `synloom serve` puts the board's simulated top level behind a port.
+With a real board, run `synloom flash zvn --board icebreaker --write-flash` and give the port that
+it prints. Without one, `synloom serve` puts the board's simulated top level behind a port.
 """
 
 import subprocess

@@ -122,6 +122,12 @@ class SampleFormat:
         return (*self.scalars, self.vector) if self.vector else self.scalars
 
     @property
+    def plain_bytes(self) -> int:
+        """A sample's length on the link, with no zeros left out."""
+        scalars = byte_count(sum(field.bits for field in self.scalars))
+        return scalars + (byte_count(self.vector.bits) if self.vector else 0)
+
+    @property
     def beat(self) -> tuple[Field, ...]:
         vector = self.vector
         if vector is None:

@@ -4,35 +4,39 @@ from dataclasses import dataclass
 
 from .layout import Layout
 
-BLOCK_SHAPES = {
-    "ice40": ((16, 256), (8, 512), (4, 1024), (2, 2048)),
-    "ecp5": ((36, 512), (18, 1024), (9, 2048), (4, 4096), (2, 8192), (1, 16384)),
-    "gowin": ((36, 512), (18, 1024), (9, 2048), (4, 4096), (2, 8192), (1, 16384)),
-}
-"""(width, depth) of one block RAM in each of its modes."""
-
 SPRAM_BITS = 16 * 16384
 
 
 @dataclass(frozen=True)
 class Resources:
-    """Four-input LUTs, block RAMs, multipliers, iCE40 SPRAMs, and a clock that usually routes."""
+    """LUTs, block RAMs, multipliers and iCE40 SPRAMs.
 
-    family: str
+    ``block_shapes`` has the width and depth of one block RAM in each of its modes, widest first.
+    ``clock_mhz`` is a clock that most designs meet, and ``product_mhz`` one that a deep pipeline
+    of products and wide sums meets.
+    """
+
     luts: int
     ram_blocks: int
+    dsps: int
+    sprams: int
+    block_shapes: tuple[tuple[int, int], ...]
     clock_mhz: float
-    dsps: int = 0
-    sprams: int = 0
+    product_mhz: float
+
+    @property
+    def block_bytes(self) -> int:
+        """What one block RAM holds as a memory of bytes."""
+        return max(depth for width, depth in self.block_shapes if width >= 8)
 
     @property
     def memory_bits(self) -> int:
-        width, depth = BLOCK_SHAPES[self.family][0]
+        width, depth = self.block_shapes[0]
         return self.ram_blocks * width * depth + self.sprams * SPRAM_BITS
 
     def blocks_for(self, width: int, depth: int) -> int:
         """The fewest block RAMs that hold a memory."""
-        return min(-(-width // w) * -(-depth // d) for w, d in BLOCK_SHAPES[self.family])
+        return min(-(-width // w) * -(-depth // d) for w, d in self.block_shapes)
 
     def blocks_for_regions(self, layout: Layout) -> int:
         return sum(self.blocks_for(r.element.bits, r.depth) for r in layout.regions)

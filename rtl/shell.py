@@ -184,10 +184,12 @@ class Shell(wiring.Component):
         steps = Signal.like(core.count)
         m.d.sync += steps.eq(core.count)
         m.d.comb += core.counters.eq(Cat(totals[:-1]))
+        # A sum goes unused during a shift. With ``shift`` in place of the step's upper zeros, each
+        # bit's adder and multiplexer have four inputs between them, and so share a LUT.
+        for total, step in zip(
+            totals, [*(steps[f.name] for f in fields[:-1]), active], strict=True
+        ):
+            m.d.sync += total.eq(total + Cat(step, shift.replicate(len(total) - len(step))))
         with m.If(shift):
             m.d.sync += chain.eq(Cat(chain[8:], byte))
-        with m.Else():
-            for field, total in zip(fields[:-1], totals, strict=False):
-                m.d.sync += total.eq(total + steps[field.name])
-            m.d.sync += totals[-1].eq(totals[-1] + active)
         return chain

@@ -7,6 +7,7 @@ import tempfile
 import threading
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from importlib.util import find_spec
 from itertools import repeat
 from pathlib import Path
 from typing import Any, Self
@@ -50,6 +51,8 @@ class Bench:
         verilog: Path | None = None,
     ) -> None:
         program("iverilog")
+        if not find_spec("cocotb"):
+            raise SynloomError("cocotb was not found: pip install cocotb, which builds it here")
         self._streams = stream_ports(component)
         inputs = {name: port.init for name, port, is_input in flat_ports(component) if is_input}
         outputs = [name for name in self._streams if f"{name}__valid" not in inputs]

@@ -163,3 +163,15 @@ def test_links_in_the_docs_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_the_golden_model_and_rtl_need_neither_cocotb_nor_posix_modules():
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["cocotb", "cocotb_tools", "termios", "tty", "pty", "resource"]))
+import synloom
+assert synloom.check("zvn", on="rtl", epochs=1).match
+synloom.check("zvn", on="cocotb", epochs=1)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "SynloomError: cocotb was not found" in done.stderr.splitlines()[-1]

@@ -9,8 +9,8 @@ from .console import print_figures
 from .options import baud_option, experiment_options, json_option, overwrite_option, together
 
 if TYPE_CHECKING:
-    from ...boards.build import Built
     from ...boards.fitting import Fitting
+    from ...boards.flows import Built
     from ..runs.job import Job
 
 board_options = together(
@@ -23,19 +23,20 @@ board_options = together(
         help="Insist on this clock; by default a missed one is lowered.",
     ),
     baud_option,
+    click.option("--uart", metavar="RX,TX", help="The FPGA's pins for a serial adapter of yours."),
 )
 seed_option = click.option("--route-seed", default=1, help="Seed of the placer.")
 
 
 def _fit(
-    board: str, clock: float | None, baud: int | None, **arguments: Any
+    board: str, clock: float | None, baud: int | None, uart: str | None, **arguments: Any
 ) -> "tuple[Job, Fitting]":
     from ...boards.fitting import fit
     from ...boards.table import find_board
     from ..engines.loading import job_or_run
     from ..runs.trained import start_trained
 
-    found, (job, point) = find_board(board), job_or_run(**arguments)
+    found, (job, point) = find_board(board, uart), job_or_run(**arguments)
     fitting = fit(job.design(found.resources), found, clock, baud)
     if point:
         start_trained(job, fitting.design, point)
@@ -48,19 +49,25 @@ def _route(fitting: "Fitting", seed: int, arguments: dict[str, Any]) -> "Built":
     return build(fitting, slow_down=not arguments["clock"], baud=arguments["baud"], seed=seed)
 
 
-def _figures(built: "Built", bitstream: Path | None) -> dict[str, Any]:
-    fitting = built.fitting
+def _fitted(fitting: "Fitting") -> dict[str, Any]:
     return {
-        "bitstream": bitstream and str(bitstream),
         "trained": fitting.design.boot is not None,
-        "clock_mhz": built.clock_mhz,
-        "fmax_mhz": built.fmax_mhz,
-        "critical_path": built.critical_path,
-        "utilization": built.utilization,
+        "clock_mhz": fitting.link.clock_hz / 1e6,
         "build": fitting.design.identity["build"],
         "baud": fitting.link.baud,
         "store": fitting.link.store,
         "store_bytes": fitting.link.store_bytes,
+    }
+
+
+def _figures(built: "Built", bitstream: Path | None) -> dict[str, Any]:
+    return {
+        "bitstream": bitstream and str(bitstream),
+        **_fitted(built.fitting),
+        "fmax_mhz": built.fmax_mhz,
+        "critical_path": built.critical_path,
+        "utilization": built.utilization,
+        "area": built.area,
     }
 
 
@@ -69,12 +76,19 @@ def _figures(built: "Built", bitstream: Path | None) -> dict[str, Any]:
 @seed_option
 @click.option("--synth-only", is_flag=True, help="Count the cells, and stop before routing.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Copy the bitstream.")
+@click.option(
+    "--project",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write sources, constraints and scripts here, and build nothing.",
+)
 @overwrite_option
 @json_option
 def build_command(
     route_seed: int,
     synth_only: bool,
     out: Path | None,
+    project: Path | None,
     overwrite: bool,
     as_json: bool,
     **arguments: Any,
@@ -85,15 +99,25 @@ def build_command(
     """
     from ...boards.build import synthesise
     from ...boards.tools import program
+    from ...sim_models.errors import SynloomError
+    from ..runs.board_project import write_project
     from ..runs.rates import measure_rates
     from ..support.files import check_outputs, replacing
 
-    program("c++")
+    if project and (synth_only or out):
+        raise SynloomError("--project builds nothing: leave out --synth-only and --out")
     job, fitting = _fit(**arguments)
-    check_outputs([out], overwrite, [arguments["board"], *job.inputs])
+    check_outputs([out, project], overwrite, [arguments["board"], *job.inputs], bool(project))
+    if project:
+        files = write_project(fitting, project)
+        print_figures(
+            {"project": str(project), "files": " ".join(files)} | _fitted(fitting), as_json
+        )
+        return
     if synth_only:
         print_figures(_figures(synthesise(fitting)[1], None), as_json)
         return
+    program("c++")
     built = _route(fitting, route_seed, arguments)
     if out and built.bitstream:
         with replacing(out) as scratch:
@@ -105,18 +129,28 @@ def build_command(
 @click.command("flash")
 @board_options
 @seed_option
-@click.option("--write-flash", is_flag=True, help="Overwrite the board's flash, not just its SRAM.")
+@click.option("--write-flash", "memory", flag_value="flash", help="Overwrite the board's flash.")
+@click.option("--write-sram", "memory", flag_value="sram", help="Load only until power-off.")
+@click.option("--loader", default="", metavar="OPTIONS", help="More options for openFPGALoader.")
+@click.option("--port", help="Greet the board here; by default on its own USB bridge.")
 @json_option
-def flash_command(route_seed: int, write_flash: bool, as_json: bool, **arguments: Any) -> None:
-    """Build a bitstream, or take it from the cache, and load it into a board."""
-    from ...boards.flash import flash, loader_arguments
+def flash_command(
+    route_seed: int,
+    memory: str | None,
+    loader: str,
+    port: str | None,
+    as_json: bool,
+    **arguments: Any,
+) -> None:
+    """Build a bitstream or take it from the cache, load it, and print the port that answers."""
+    from ..runs.bringup import Flasher
 
     _, fitting = _fit(**arguments)
-    loader = loader_arguments(fitting.board, write_flash)
+    flasher = Flasher(fitting.board, memory, loader, port)
     built = _route(fitting, route_seed, arguments)
     assert built.bitstream
-    flash(loader, built.bitstream)
-    print_figures(_figures(built, built.bitstream), as_json)
+    port = flasher.flash(built.fitting, built.bitstream)
+    print_figures(_figures(built, built.bitstream) | {"port": port}, as_json)
 
 
 @click.command("serve")

@@ -3,7 +3,7 @@
 import click
 
 from .console import print_figures, print_table
-from .options import json_option
+from .options import baud_option, json_option
 
 NEEDED_FOR = {
     "c++": "rtl, netlist, bitstream, serve, build, demo",
@@ -16,13 +16,46 @@ NEEDED_FOR = {
     "verilator": "netlist, bitstream; a faster rtl and serve",
     "icebox_vlog": "bitstream",
     "openFPGALoader": "flash",
+    "vivado": "build for Xilinx 7-series",
+    "quartus_map": "build for Intel",
 }
 
 
 @click.command("doctor")
+@click.option("--on", metavar="PORT", help="Test the board on this port; it loses its state.")
+@baud_option
 @json_option
-def doctor_command(as_json: bool) -> None:
-    """Show which tools are present, and how to get the rest."""
+def doctor_command(on: str | None, baud: int | None, as_json: bool) -> None:
+    """Show which tools are present; or test a board's link, sample store and engine."""
+    if on:
+        _test_board(on, baud, as_json)
+    else:
+        _show_tools(as_json)
+
+
+def _test_board(port: str, baud: int | None, as_json: bool) -> None:
+    import platform
+    from importlib.metadata import version
+
+    from ...driver.serial_port import usb_ports
+    from ..studies.diagnosis import diagnose
+
+    findings = diagnose(port, baud)
+    usb = usb_ports().get(port)
+    report = {
+        "versions": {name: version(name) for name in ("synloom", "amaranth", "pyserial")},
+        "system": f"{platform.platform()}, Python {platform.python_version()}",
+        "port": port,
+        "usb": usb and "{:04x}:{:04x}".format(*usb),
+        **findings,
+        "passed": all(finding["passed"] for finding in findings.values()),
+    }
+    print_figures(report, as_json)
+    if not report["passed"]:
+        raise SystemExit(1)
+
+
+def _show_tools(as_json: bool) -> None:
     from serial.tools.list_ports import comports
 
     from ...boards.tools import cache_folder, program

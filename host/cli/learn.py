@@ -1,5 +1,7 @@
 """``demo``, ``list`` and ``init``: a newcomer's first commands."""
 
+import textwrap
+
 import click
 
 from .console import print_figures, print_table, progress_bars
@@ -44,7 +46,7 @@ def demo_command(as_json: bool) -> None:
 @json_option
 def list_command(as_json: bool) -> None:
     """Show the presets, devices and boards."""
-    from ...boards.table import BOARDS
+    from ...boards.table import BOARDS, other_boards
     from ..engines.loading import load_experiment, preset_names
     from ..engines.register import ENGINES, find_engine
 
@@ -60,12 +62,15 @@ def list_command(as_json: bool) -> None:
         },
         "boards": {name: board.description for name, board in BOARDS.items()},
     }
+    others = other_boards()
     if as_json:
-        print_figures(listing, as_json)
+        print_figures(listing | {"other_boards": others}, as_json)
         return
     for title, entries in listing.items():
         click.echo(title.capitalize())
         print_table(("", *entry) for entry in entries.items())
+    click.echo("Other boards, from amaranth-boards")
+    click.echo(textwrap.indent(textwrap.fill(", ".join(others), 96, break_on_hyphens=False), "  "))
 
 
 @click.command("init")

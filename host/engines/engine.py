@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from ...rtl.design import Design
 from ...sim_models.errors import SynloomError
+from ...sim_models.model import Model
 from ..runs.experiment import Experiment
 from ..runs.job import Job
 from ..runs.runner import Result
@@ -42,6 +44,8 @@ class Engine:
     key: str
     """The key of an experiment that chooses among ``tasks``, of which the first is the default."""
     tasks: Mapping[str, Task[Any, Any]]
+    designs: Mapping[type[Design], tuple[Callable[[Any], Model], Callable[..., object]]]
+    """For each design, its golden model, and what puts the two through arbitrary work."""
     demo: tuple[str, dict[str, Any]]
     """A preset on built-in data, and overrides that make it brief."""
     headline: str

@@ -53,7 +53,7 @@ class Job(ABC):
     notes: tuple[str, ...] = ()
     """What the user should know about how the inputs were read."""
 
-    arguments: str = "EXPERIMENT"
+    arguments: str | None = None
     """The experiment and its options as typed, for messages that quote a command."""
 
     inputs: tuple[object, ...] = ()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -83,7 +84,13 @@ def _connect(job: Job, port: str, board: str | None, baud: int | None) -> Machin
         try:
             machine = RemoteDriver(link, design)
         except WrongBitstreamError as error:
-            command = f"synloom flash {job.arguments} --board {board or 'BOARD'}"
-            raise WrongBitstreamError(f"{error}: run {command}") from None
+            raise WrongBitstreamError(f"{error}: {_remedy(job, board)}") from None
         on_failure.pop_all()
     return machine
+
+
+def _remedy(job: Job, board: str | None) -> str:
+    which = f" --board {shlex.quote(board)}" if board else ", with your board's name after --board"
+    if job.arguments is None:
+        return f"save this run with out=, and give its folder to synloom flash{which}"
+    return f"run synloom flash {job.arguments}{which}"

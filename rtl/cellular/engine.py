@@ -75,7 +75,7 @@ class CellularDesign(Design):
         return CellularBuild(max(stages, 1), line, soft_products=True)
 
     def clock_mhz(self, resources: Resources) -> float:
-        return min(resources.clock_mhz, 24) if resources.family == "ice40" else resources.clock_mhz
+        return min(resources.clock_mhz, resources.product_mhz)
 
     @cached_property
     def layout(self) -> CellularLayout:

@@ -16,6 +16,7 @@ from .store import Store
 from .unpacker import Unpacker
 
 SETTLE = 6
+BEAT_BITS = 16
 
 
 class Executor(wiring.Component):
@@ -27,6 +28,8 @@ class Executor(wiring.Component):
         Commands.
     o : Out(stream.Signature(8))
         Answers: results, read-back, checksums, and the identity.
+    beat : In(1)
+        Strobe, every ``2**BEAT_BITS`` cycles.
     mode : Out(struct(MODE))
     done : Out(1)
         Between commands, with nothing under way.
@@ -36,6 +39,7 @@ class Executor(wiring.Component):
 
     i: Any
     o: Any
+    beat: Signal
     mode: Any
     done: Signal
     stuck: Signal
@@ -46,6 +50,7 @@ class Executor(wiring.Component):
             {
                 "i": In(stream.Signature(8)),
                 "o": Out(stream.Signature(8)),
+                "beat": In(1),
                 "mode": Out(struct(MODE)),
                 "done": Out(1),
                 "stuck": Out(1),
@@ -148,10 +153,10 @@ class Executor(wiring.Component):
         m.d.comb += self.done.eq(fsm.ongoing("command") & calm[-1])
 
         # A starved engine is not stuck, nor is one that waits for the host to take its results.
-        waited = Signal(layout.patience.bit_length() + 1)
+        waited = Signal(((layout.patience >> BEAT_BITS) + 1).bit_length() + 1)
         wanted = shell.samples.valid | fsm.ongoing("wait") & shell.busy
         moved = fired(shell.samples) | results.valid | shell.readback.valid
-        m.d.sync += [waited.eq(waited + 1), self.stuck.eq(self.stuck | waited[-1])]
+        m.d.sync += [waited.eq(waited + self.beat), self.stuck.eq(self.stuck | waited[-1])]
         with m.If(delayed(m, ~wanted | moved, reset=True)):
             m.d.sync += waited.eq(0)
         return m

@@ -43,6 +43,8 @@ PAYLOAD_SHARE = MAX_PAYLOAD / (HEADER_BYTES + MAX_PAYLOAD + CRC_BYTES + 1)
 MODE = (Field("coded", 1), Field("mute", 1), Field("shuffle", 1), Field("capture", 4))
 PARAMETERS = (Field("start", 32), Field("stop", 32), Field("key", 32))
 DIRECTORY_BYTES = 4
+LEAST_STORED_BYTES = 8
+"""Shorter samples stream: their directory would cost about as much as they do."""
 MAX_ARGUMENT = 0xFFFF
 
 

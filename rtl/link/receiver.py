@@ -4,12 +4,12 @@ from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
-from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
 from ..blocks.pipeline import delayed, fired
 from ..blocks.ram import Ram
 from ..layout import struct
+from .crc import SerialCrc
 from .protocol import CRC_BYTES, ESCAPE, ESCAPE_XOR, FLAG, HEADER_BYTES, HOST_HEADER, RECEIVE_BYTES
 
 
@@ -19,7 +19,7 @@ class Receiver(wiring.Component):
     Members
     -------
     i : In(stream.Signature(8, always_ready=True))
-        From the UART, at least eight cycles apart.
+        From the UART, at least twelve cycles apart.
     o : Out(stream.Signature(8))
         The payloads, each exactly once.
     heard : Out(1)
@@ -56,7 +56,7 @@ class Receiver(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.crc = crc = CRC32_ISO_HDLC(8).create()
+        m.submodules.crc = crc = SerialCrc()
         m.submodules.ram = ram = Ram(8, self.size)
         byte, got, end, escaped = Signal(8), Signal(), Signal(), Signal()
         m.d.sync += [got.eq(0), end.eq(0)]

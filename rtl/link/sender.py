@@ -4,12 +4,12 @@ from typing import Any
 
 from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
-from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
 from ..blocks.pipeline import delayed, fired
 from ..blocks.ram import Ram
 from ..layout import struct
+from .crc import SerialCrc
 from .protocol import (
     BOARD_HEADER,
     ESCAPE,
@@ -65,7 +65,7 @@ class Sender(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.crc = crc = CRC32_ISO_HDLC(8).create()
+        m.submodules.crc = crc = SerialCrc()
         m.submodules.ram = ram = Ram(8, self.size)
         bits = len(ram.read_address)
         written, sent, received = Signal(bits + 2), Signal(16), Signal(16)
@@ -98,7 +98,7 @@ class Sender(wiring.Component):
         ]
         byte, index = Signal(8), Signal(8)
         in_payload, in_crc = Signal(), Signal()
-        m.d.comb += crc.data.eq(byte)
+        m.d.comb += [crc.data.eq(byte), crc.unload.eq(in_crc)]
         with m.FSM():
             with m.State("idle"):
                 m.d.comb += crc.start.eq(1)
@@ -108,11 +108,11 @@ class Sender(wiring.Component):
                 with m.Elif(news | pending):
                     m.d.sync += news.eq(0)
                     m.next = "pick"
-            with m.State("pick"):
+            with m.State("pick"), m.If(~crc.busy):
                 m.d.sync += index.eq(index + 1)
                 m.next = "stuff"
                 with m.If(in_crc):
-                    m.d.sync += byte.eq(crc.crc.word_select(index[:2], 8))
+                    m.d.sync += byte.eq(crc.low)
                     with m.If(index[2]):
                         m.d.sync += self.o.payload.eq(FLAG)
                         m.next = "close"
@@ -125,7 +125,7 @@ class Sender(wiring.Component):
                     m.d.sync += [in_crc.eq(1), index.eq(0)]
                     m.next = "pick"
             with m.State("stuff"):
-                m.d.comb += crc.valid.eq(~in_crc)
+                m.d.comb += crc.valid.eq(1)
                 m.d.sync += self.o.payload.eq(byte)
                 m.next = "send"
                 with m.If((byte == FLAG) | (byte == ESCAPE)):

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ..blocks.pipeline import delayed
 from ..design import Design
 from ..shell import Shell
-from .executor import Executor
+from .executor import BEAT_BITS, Executor
 from .memories import OnChipMemory
 from .protocol import LinkBuild, identity
 from .receiver import Receiver
@@ -18,8 +18,6 @@ from .sender import Sender
 from .store import Store
 from .uart import Uart
 
-HEARTBEAT_BITS = 16
-"""A busy board speaks at least every 2**16 cycles."""
 RESET_BITS = 7
 """A hello resets the engine for 2**6 cycles, which outlasts any read of the store's memory."""
 
@@ -93,8 +91,9 @@ class Station(wiring.Component):
 
         ticks = Signal(link.clock_hz.bit_length())
         m.d.sync += ticks.eq(ticks + 1)
-        beat = ticks[HEARTBEAT_BITS - 1]
-        m.d.sync += sender.heartbeat.eq(self.busy & beat & ~delayed(m, beat, reset=True))
+        beat = ticks[BEAT_BITS - 1]
+        m.d.sync += executor.beat.eq(beat & ~delayed(m, beat, reset=True))
+        m.d.comb += sender.heartbeat.eq(self.busy & executor.beat)
         m.d.sync += sender.done.eq(executor.done & receiver.empty)
         m.d.comb += sender.stuck.eq(executor.stuck)
         m.d.sync += Cat(self.alive, self.busy, self.error).eq(

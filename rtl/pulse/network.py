@@ -66,7 +66,7 @@ class PulseDesign(Design):
         return PulseBuild(quickest or min(choices, key=blocks, default=1), True)
 
     def clock_mhz(self, resources: Resources) -> float:
-        return {"ice40": 24, "ecp5": 87.5}.get(resources.family, resources.clock_mhz)
+        return resources.product_mhz
 
     @property
     def lanes(self) -> int:

@@ -38,7 +38,7 @@ class TimingDesign(Design):
         return TimingBuild()
 
     def clock_mhz(self, resources: Resources) -> float:
-        return 24 if resources.family == "ice40" else resources.clock_mhz
+        return min(resources.clock_mhz, resources.product_mhz)
 
     @cached_property
     def layout(self) -> Layout:

@@ -1,21 +1,11 @@
 import json
-import re
 from pathlib import Path
 
 import pytest
 
-from synloom.boards.clocks import nearest_pll
 from synloom.boards.fitting import fit
-from synloom.boards.table import BOARDS, find_board
-from synloom.boards.tools import run
+from synloom.boards.table import BOARDS
 from synloom.host.api import load_job
-
-MY_BOARD = """
-from amaranth_boards.icebreaker import ICEBreakerPlatform
-
-class Mine(ICEBreakerPlatform):
-    pass
-"""
 
 
 @pytest.mark.parametrize(
@@ -56,38 +46,20 @@ def test_every_board_has_its_clock_and_a_rate_its_bridge_allows(name):
     assert 3_000_000 <= link.baud <= min(board.baud, link.clock_hz / 8)
 
 
-@pytest.mark.parametrize("mhz", [24, 30, 48, 71])
-def test_ice40_dividers_agree_with_icepll(mhz, tmp_path):
-    printed = run("yowasp-icepll", ["-i", "12", "-o", str(mhz)], tmp_path)
-    expected = [int(re.search(rf"{name}: +(\d+)", printed)[1]) for name in ("DIVR", "DIVF", "DIVQ")]
-    pll = nearest_pll("ice40", 12e6, mhz)
-    assert [pll.pre - 1, pll.feedback - 1, pll.post] == expected
-
-
-def test_a_users_platform_class_is_a_board(tmp_path):
-    (tmp_path / "mine.py").write_text(MY_BOARD)
-    board = find_board(f"{tmp_path / 'mine.py'}:Mine")
-    assert fit(load_job("zvn").design(board.resources), board).link.store == "spram"
-
-
-@pytest.fixture
-def loader(tmp_path, monkeypatch):
-    """A stand-in for openFPGALoader that notes its arguments, and says what ``say`` holds."""
-    script = tmp_path / "openFPGALoader"
-    script.write_text(
-        f'#!/bin/sh\ntest -s "$4" && echo "$@" > {tmp_path}/got\ncat {tmp_path}/say >&2\n'
+def test_the_area_is_broken_down_and_the_smallest_design_leaves_room(cli):
+    built = json.loads(
+        cli("build", "zvn", "--board", "icebreaker", "--synth-only", "--json").stdout
     )
-    script.chmod(0o755)
-    (tmp_path / "say").write_text("DONE")
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-    return tmp_path
+    luts = {part: counts["luts"] for part, counts in built["area"].items()}
+    assert sum(luts.values()) == built["utilization"]["luts"]["used"] < 3000
+    # The shell holds 176 bits of settings and counters; the link has the two buffers.
+    assert 176 < luts["shell"] < 400 and luts["engine"] > 1000 and luts["link"] > 1000
+    assert [part["ram_blocks"] for part in built["area"].values()][:2] == [3, 0]
 
 
-def test_flash_loads_sram_unless_asked_and_notices_a_failure(cli, refusal, loader):
-    command = ["flash", "digits-binary", "--board", "icebreaker"]
-    cli(*command)
-    assert (loader / "got").read_text() == "--board ice40_generic --write-sram top.bin\n"
-    cli(*command, "--write-flash")
-    assert "--write-flash" in (loader / "got").read_text()
-    (loader / "say").write_text("Wait for CDONE FAIL")
-    assert "add --write-flash" in refusal(*command)
+def test_an_arty_project_keeps_its_array_in_block_ram_and_fits(cli):
+    options = ["--board", "arty-a7-35", "--synth-only", "--json"]
+    built = json.loads(cli("build", "digits-binary", *options).stdout)
+    assert all(count["used"] <= count["available"] for count in built["utilization"].values())
+    engine = built["area"]["engine"]
+    assert engine["ram_blocks"] * 18_432 > 40_960 and engine["flip_flops"] + engine["luts"] < 5000

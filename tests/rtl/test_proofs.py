@@ -1,7 +1,5 @@
 """Proofs of the shared blocks and the link. Each is also refuted on a planted fault."""
 
-from types import SimpleNamespace
-
 import pytest
 from amaranth import Assert, Assume, Cat, Module, Signal, Value
 from amaranth.lib import stream, wiring
@@ -85,7 +83,7 @@ class ReleaseRules(wiring.Component):
     """Bytes appear only after a frame with a good CRC and the expected number, and that number
     then moves on, so no frame is executed unchecked or twice.
 
-    The CRC unit is Amaranth's; here it is a free input, so that the proof covers every verdict.
+    Here the CRC unit's verdict is a free input, so that the proof covers every one.
     """
 
     def __init__(self, kind, patch):
@@ -95,8 +93,8 @@ class ReleaseRules(wiring.Component):
     def elaborate(self, platform):
         m = Module()
         m.submodules.receiver = receiver = self.kind(8)
-        free = SimpleNamespace(create=lambda: FreeCrc(self.match))
-        self.patch.setitem(self.kind.elaborate.__globals__, "CRC32_ISO_HDLC", lambda width: free)
+        names = self.kind.elaborate.__globals__
+        self.patch.setitem(names, "SerialCrc", lambda: FreeCrc(self.match))
         m.d.comb += [receiver.i.valid.eq(self.valid), receiver.i.payload.eq(self.byte)]
         m.d.comb += receiver.o.ready.eq(self.ready)
         recent = Signal(5)

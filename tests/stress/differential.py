@@ -6,38 +6,14 @@ from unittest.mock import patch
 import numpy as np
 
 from synloom.driver.machine import GoldenMachine
-from synloom.host.engines.binary import exercise as binary
-from synloom.host.engines.cellular import exercise as cellular
-from synloom.host.engines.perturb import exercise as perturb
-from synloom.host.engines.pulse import exercise as pulse
+from synloom.host.engines.register import find_engine
 from synloom.host.runs.session import Session
-from synloom.rtl.binary.paper import PaperDesign
-from synloom.rtl.binary.windowed import WindowedDesign
-from synloom.rtl.cellular.engine import CellularDesign
-from synloom.rtl.perturb.design import PerturbDesign
-from synloom.rtl.pulse.network import PulseDesign
-from synloom.rtl.pulse.timing import TimingDesign
-from synloom.sim_models.binary.paper import PaperModel
-from synloom.sim_models.binary.windowed import WindowedModel
-from synloom.sim_models.cellular.network import CellularModel
-from synloom.sim_models.perturb.model import PerturbModel
-from synloom.sim_models.pulse.network import PulseModel
-from synloom.sim_models.pulse.timing import TimingModel
 from synloom.testbench.twin import Twin
-
-BENCHES = {
-    PaperDesign: (PaperModel, binary.paper),
-    WindowedDesign: (WindowedModel, binary.windowed),
-    PulseDesign: (PulseModel, pulse.network),
-    TimingDesign: (TimingModel, pulse.timing),
-    PerturbDesign: (PerturbModel, perturb.every_mode),
-    CellularDesign: (CellularModel, cellular.frames),
-}
 
 
 def differential(design, driver, seed, rounds, **options):
     """Raises at the first difference; gives the session, and what the bench gives."""
-    model, bench = BENCHES[type(design)]
+    model, bench = find_engine(design.engine).designs[type(design)]
     session = Session(Twin(GoldenMachine(model(design.shape), design.layout), driver))
     return session, bench(session, design, np.random.default_rng(seed), rounds, **options)
 

@@ -86,13 +86,13 @@ def test_a_data_set_is_sent_once_and_recognised_by_the_next_host(power_up):
 
 
 def test_data_that_does_not_fit_streams(power_up):
-    small = replace(fitting(), link=replace(fitting().link, store="ram", store_bytes=1536))
+    small = replace(fitting(), link=replace(fitting().link, store="ram", store_bytes=512))
     assert 30 * 9 < matches(power_up(small)).store.uploaded_bytes < 31 * 14
 
 
 def test_sdram_finds_its_capture_timing_and_matches(power_up):
     driver = matches(power_up(fitting("ulx3s-85f")))
-    assert driver.store.capture == 10
+    assert driver.store.captures == [9, 10]
     assert driver.store.uploaded_bytes > 0
 
 

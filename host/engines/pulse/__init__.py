@@ -1,7 +1,12 @@
 """The `pulse` engine on the host."""
 
+from ....rtl.pulse.network import PulseDesign
+from ....rtl.pulse.timing import TimingDesign
 from ....sim_models.pulse.library import DEVICES
+from ....sim_models.pulse.network import PulseModel
+from ....sim_models.pulse.timing import TimingModel
 from ..engine import Assessed, Engine, Task
+from . import exercise
 from .colour import ColourExperiment, ColourJob
 from .experiment import PulseExperiment
 from .job import PulseJob
@@ -16,6 +21,10 @@ ENGINE = Engine(
         "classify": Task(PulseExperiment, PulseJob, network_plots, trends),
         "colour": Task(ColourExperiment, ColourJob, network_plots),
         "stdp": Task(TimingExperiment, TimingJob, stdp_plots),
+    },
+    designs={
+        PulseDesign: (PulseModel, exercise.network),
+        TimingDesign: (TimingModel, exercise.timing),
     },
     demo=("digits-pulse", {"training.epochs": 1}),
     headline="{accuracy:.1%} accurate",

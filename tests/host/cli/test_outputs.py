@@ -28,6 +28,7 @@ WRITES = {
     "device fit out": ("--states 8 --out old.toml", "old.toml"),
     "device fit plot": ("--states 8 --out old.toml", "old.fit.svg"),
     "device assess out": ("ideal --out old", "old/report.html"),
+    "build project": ("zvn --board icebreaker --project old", "old/README.md"),
     "image target": ("smooth in.png old.png", "old.png"),
     "image vcd": ("smooth in.png new.png --on rtl --vcd old.vcd", "old.vcd"),
     "template fit out": ("in.png in.png --out old.toml", "old.toml"),

@@ -87,7 +87,7 @@ def test_receiver_releases_each_sound_frame_once_and_nothing_else():
     released = []
     with Bench(Receiver(64), stalls=0) as bench:
         for byte in b"".join(line):
-            released += bench.exchange({"i": [byte]}, linger=8)["o"]
+            released += bench.exchange({"i": [byte]}, linger=12)["o"]
         released += bench.exchange(linger=50)["o"]
         assert bench.peek("expected") == 2
     assert bytes(released) == bytes([FLAG, ESCAPE, 1]) + b"good"
@@ -101,7 +101,7 @@ def test_sender_keeps_bytes_until_acknowledged_and_sends_them_again():
         return frames[0].offset, b"".join(frame.payload for frame in frames)
 
     with Bench(Sender(128)) as bench:
-        assert carried(bench.exchange({"i": payload}, linger=600)["o"]) == (0, payload)
+        assert carried(bench.exchange({"i": payload}, linger=1200)["o"]) == (0, payload)
         header = int.from_bytes(encode_frame(received=50, rewind=1)[:5], "little")
         bench.exchange(hold={"header": header, "heard": 1}, linger=1)
-        assert carried(bench.exchange(hold={"heard": 0}, linger=300)["o"]) == (50, payload[50:])
+        assert carried(bench.exchange(hold={"heard": 0}, linger=500)["o"]) == (50, payload[50:])
