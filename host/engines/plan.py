@@ -35,6 +35,8 @@ class Rates:
     factor: float
     least: float
     most: float
+    exhausting: Callable[[Any, Mapping[str, Any]], bool] | None = None
+    """Whether a job's figures show so much work that no higher rate is to be tried."""
 
 
 @dataclass(frozen=True, kw_only=True)

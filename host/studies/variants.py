@@ -1,6 +1,6 @@
 """Training one variant of an assessment: the search for its rate, and then its seeds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -49,15 +49,16 @@ class Outcome:
 
     @property
     def at_the_edge(self) -> bool:
-        """Only where the key allows no further rate."""
+        """Only where no further rate is allowed."""
         return bool(self.search) and self.rate in (min(self.search), max(self.search))
 
 
 def widening(
-    rates: Rates, score: Callable[[float], float], lead: float = 0
+    rates: Rates, score: Callable[[float], float], lead: float = 0, last: Container[float] = ()
 ) -> tuple[dict[float, float], float]:
     """Every rate that was tried, with its score; and the best, which lies between two others
-    unless it is the least or the most. To win, another must beat the middle by over ``lead``."""
+    unless it is the least, the most, or one that ``score`` has put in ``last``. To win, another
+    must beat the middle by over ``lead``."""
     scores: dict[int, float] = {}
 
     def rate(step: int) -> float:
@@ -66,10 +67,12 @@ def widening(
     best = 0
     while untried := [
         step
-        for step in (best - 1, best, best + 1)
-        if step not in scores and 0.99 * rates.least <= rate(step) <= 1.01 * rates.most
+        for step in (best, best - 1, best + 1)
+        if step not in scores
+        and 0.99 * rates.least <= rate(step) <= 1.01 * rates.most
+        and (step <= best or rate(best) not in last)
     ]:
-        scores |= {step: score(rate(step)) for step in untried}
+        scores[untried[0]] = score(rate(untried[0]))
         best = max(scores, key=lambda step: (scores[step] - lead * (step != 0), -abs(step)))
     return {rate(step): scores[step] for step in sorted(scores)}, rate(best)
 
@@ -90,16 +93,19 @@ class Trainer:
         Then it is tested only at the end, and keeps that one's rate unless another is better by two
         standard errors: a chance difference of rates must not pass for an effect.
         """
-        rates, lead, whole = self.rates, 0.0, like is None
+        rates, lead, whole, last = self.rates, 0.0, like is None, set()
         if like and (best := like.search[like.rate]) > self.data.baseline + WORKING_LEAD:
             held = VALIDATION_SHARE * len(self.data.train_y)
             rates = replace(rates, middle=like.rate)
             lead = 2 * (max(best * (1 - best), 1 / held) / held) ** 0.5
 
         def accuracy(rate: float, seed: int, data: Dataset) -> float:
-            return float(self._run(keys, rate, seed, data, False)[1].figures["accuracy"])
+            job, result = self._run(keys, rate, seed, data, False)
+            if rates.exhausting and rates.exhausting(job, result.figures):
+                last.add(rate)
+            return float(result.figures["accuracy"])
 
-        search, rate = self._search(rates, accuracy, lead)
+        search, rate = widening(rates, self._validated(accuracy), lead, last)
         runs = [self._run(keys, rate, seed, self.data, whole) for seed in self.seeds]
         accuracies = [result.figures["accuracy"] for _, result in runs]
         curves = [curve_of(result) for _, result in runs]
@@ -107,22 +113,19 @@ class Trainer:
 
     def floating(self, hidden: tuple[int, ...], epochs: int | None) -> Outcome:
         epochs = epochs or -(-FLOAT_PRESENTATIONS // len(self.data.train_y))
-        search, rate = self._search(
-            FLOAT_RATES, lambda rate, seed, data: float_curve(data, hidden, epochs, seed, rate)[-1]
+        score = self._validated(
+            lambda rate, seed, data: float_curve(data, hidden, epochs, seed, rate)[-1]
         )
+        search, rate = widening(FLOAT_RATES, score)
         curves = [float_curve(self.data, hidden, epochs, seed, rate) for seed in self.seeds]
         return Outcome(search, rate, [curve[-1] for curve in curves], curves)
 
-    def _search(
-        self, rates: Rates, accuracy: Callable[[float, int, Dataset], float], lead: float = 0
-    ) -> tuple[dict[float, float], float]:
-        """On training samples that are held out, so that the test set chooses nothing."""
+    def _validated(
+        self, accuracy: Callable[[float, int, Dataset], float]
+    ) -> Callable[[float], float]:
+        """A rate's score on training samples that are held out: the test set chooses nothing."""
         held = self.data.validating(max(1, int(VALIDATION_SHARE * len(self.data.train_y))))
-        return widening(
-            rates,
-            lambda rate: float(np.mean([accuracy(rate, s, held) for s in self.searching])),
-            lead,
-        )
+        return lambda rate: float(np.mean([accuracy(rate, seed, held) for seed in self.searching]))
 
     def _run(
         self, keys: Keys, rate: float, seed: int, data: Dataset, whole: bool

@@ -68,7 +68,7 @@ def _criterion(found: Findings, mark: float) -> Iterator[str]:
         schemes = [name for name, why in found.plan.impossible.items() if why == reason]
         yield f"It cannot take {' or '.join(schemes)}, since {reason}."
     if edge := [str(method) for method, outcome in methods.items() if outcome.at_the_edge]:
-        yield f"Under {listed(edge)} the best {found.plan.rates.key} is the furthest allowed."
+        yield f"Under {listed(edge)} the best {found.plan.rates.key} is the last that can be tried."
 
 
 def _limit(found: Findings) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from ..plan import Keys, Method, Plan, Rates, on
 from .experiment import PulseExperiment
 from .imperfections import imperfections
+from .job import PulseJob
 from .trends import ideal_keys
 from .tuning import SCHEMES, can_be_erased, scheme_of
 
@@ -16,6 +17,11 @@ NOT_MODELLED = (
     "endurance",
     "temperature",
 )
+
+
+def _exhausting(job: PulseJob, figures: Mapping[str, Any]) -> bool:
+    """Over a pulse for every weight and sample, as when erases never end."""
+    return bool(figures["counters"]["pulses"] > job.shape.pairs * figures["train_samples"])
 
 
 def plan(experiment: PulseExperiment, fitted: Mapping[str, Any]) -> Plan:
@@ -60,7 +66,7 @@ def plan(experiment: PulseExperiment, fitted: Mapping[str, Any]) -> Plan:
         methods=tuple(usual),
         other_methods=tuple(method for method in methods if method not in usual),
         impossible=impossible,
-        rates=Rates("training.learning_rate", 1, 3, 3**-6, 3**6),
+        rates=Rates("training.learning_rate", 1, 3, 3**-6, 3**6, _exhausting),
         presentations=16_000,
         hidden=tuple(experiment.network.hidden),
         imperfections={name: each for name, each in found.items() if each},

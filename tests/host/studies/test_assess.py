@@ -94,6 +94,11 @@ def test_the_search_widens_until_the_best_lies_inside(peak, chosen):
     assert rate == chosen and Outcome(search, rate, []).at_the_edge == (peak > 81)
 
 
+def test_the_search_goes_no_higher_than_an_exhausting_rate():
+    search, rate = widening(Rates("", 1, 3, 0.01, 81), lambda rate: rate, last={3})
+    assert rate == max(search) == 3
+
+
 def test_the_rate_is_chosen_without_the_test_set():
     data = load_dataset(DataSection(source="iris"))
     spoilt = replace(data, test_y=(data.test_y + 1) % 3)
