@@ -4,7 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from amaranth.build import Attrs
+from amaranth.build import Attrs, Resource
+from amaranth.build import Pins as Named
 from amaranth.build.res import ResourceError
 from amaranth.lib import io
 from amaranth_boards.resources import UARTResource
@@ -16,13 +17,17 @@ from .fitting import Fitting
 
 @dataclass(frozen=True)
 class Pins:
-    """``leds`` has three, two, one or none; ``sdram`` is None with any other store."""
+    """``leds`` has three, two, one or none; ``sdram`` is None with any other store.
+
+    ``pads`` has one for each of the design's.
+    """
 
     clock: Any
     uart: Any
     leds: list[Any]
     pulled_up: list[Any]
     sdram: Any
+    pads: list[Any]
 
 
 def claim_pins(platform: Any, fitting: Fitting) -> Pins:
@@ -43,6 +48,7 @@ def claim_pins(platform: Any, fitting: Fitting) -> Pins:
         )
     clock_pad, uart = request(clock.name, clock.number), request("uart")
     sdram = request("sdram") if fitting.link.store == "sdram" else None
+    pads = _pads(platform, fitting)
     pulled_up = []
     for name in dict(board.pulled_up):
         group = request(name)
@@ -57,4 +63,19 @@ def claim_pins(platform: Any, fitting: Fitting) -> Pins:
         with suppress(ResourceError):
             leds.append(request("led", number))
     leds = [led for led in leds if isinstance(led, io.SingleEndedPort)]
-    return Pins(clock_pad, uart, leds, pulled_up, sdram)
+    return Pins(clock_pad, uart, leds, pulled_up, sdram, pads)
+
+
+def _pads(platform: Any, fitting: Fitting) -> list[Any]:
+    board, found = fitting.board, []
+    for pad in fitting.design.pads:
+        pin = Named(str(pad.pin), dir="i" if pad.is_input else "o", conn=("pmod", pad.pmod))
+        platform.add_resources([Resource(pad.name, 0, pin, Attrs(**board.family.pin_attributes))])
+        try:
+            found.append(platform.request(pad.name, dir="-"))
+        except (NameError, ResourceError):
+            raise SynloomError(
+                f"{board.name} has no free pin {pad.pin} on a connector pmod {pad.pmod}, for "
+                f"{pad.name}: add that to a subclass of its platform, and give file.py:Class"
+            ) from None
+    return found

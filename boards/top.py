@@ -50,9 +50,22 @@ class Top(Elaboratable):
         for number, pad in enumerate(pins.pulled_up):
             m.submodules[f"pulled_up{number}"] = buffer = io.Buffer(io.Direction.Output, pad)
             m.d.comb += [buffer.o.eq(1), buffer.oe.eq(0)]
+        if pins.pads:
+            self._pads(m, station)
         if pins.sdram:
             self._sdram(m, pins.sdram, station)
         return m
+
+    def _pads(self, m: Module, station: Station) -> None:
+        driven, sensed = [], []
+        for pad, port in zip(self.fitting.design.pads, self.pins.pads, strict=True):
+            buffer = io.Buffer(io.Direction.Input if pad.is_input else io.Direction.Output, port)
+            m.submodules[pad.name] = buffer
+            if pad.is_input:
+                sensed.append(buffer.i)
+            else:
+                driven.append(buffer.o)
+        m.d.comb += [Cat(driven).eq(station.pads), station.sensed.eq(Cat(sensed))]
 
     def _sdram(self, m: Module, pads: Any, station: Station) -> None:
         """Every pin is registered in its pad. The chip's clock is inverted, so that it samples

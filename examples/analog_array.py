@@ -1,73 +1,63 @@
-"""Run the perturbation controller's Verilog under cocotb, and let it teach XOR to an analog array.
+"""Teach XOR to an analog array of your own; this one is a floating-point model.
 
-The array is a floating-point model that shares no code with Synloom's. The controller is told
-nothing of its mismatch, its offsets, its write and read noise, or its latency.
+It shares no code with Synloom, which is told nothing of its mismatch, its offsets or its noise.
+
+    python examples/analog_array.py
+    synloom run xor --array examples/analog_array.py:AnalogArray --on rtl
 """
 
 import numpy as np
 
-from synloom.host.api import load_job
-from synloom.rtl.perturb.controller import rule_fields
-from synloom.rtl.perturb.port import Op
-from synloom.rtl.perturb.rules import controller
-from synloom.sim_models.perturb.shape import Status
-from synloom.testbench.bench import Bench
-
-PATTERNS = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
-TARGETS = -PATTERNS.prod(axis=1, keepdims=True)
-random = np.random.default_rng(1)
+import synloom
 
 
 class AnalogArray:
-    """26 ferroelectric devices, in units of G_R, and four op-amps that clip at ±1 V."""
+    """Pairs of ferroelectric devices, and op-amps that clip at ±`rail` V.
 
-    def __init__(self):
-        self.theta = np.array([2.3, -0.6]) + random.normal(0, 0.1, (26, 2))
-        self.gain = random.normal(1, 0.1, 26)
-        self.offsets = random.normal(0, 0.1, 4)
-        self.g = np.zeros(26)
+    `swing` is the largest weight. The adaptive rule needs only `pulse` and `measure`.
+    """
 
-    def pulse(self, device, volts, falling, reset):
-        g = 0.05 + 4.45 / (1 + np.exp(-3 * (volts - self.theta[device, falling])))
-        g *= self.gain[device] * random.normal(1, 0.05)
-        self.g[device] = g if reset else (min if falling else max)(g, self.g[device])
+    def __init__(self, seed=1, sizes=(2, 3, 1), swing=4.45, rail=1.0):
+        self.random = random = np.random.default_rng(seed)
+        inputs, self.neurons, outputs = sizes
+        self.first_hidden = outputs * (self.neurons + 1)
+        devices = 2 * (self.first_hidden + self.neurons * (inputs + 1))
+        self.theta = np.array([2.3, -0.6]) + random.normal(0, 0.1, (devices, 2))
+        self.gain = random.normal(1, 0.1, devices)
+        self.offsets = random.normal(0, 0.1, self.neurons), random.normal(0, 0.1, outputs)
+        self.g = random.uniform(0.5e-6, 45e-6, devices)
+        self.reference, self.rail = 44.5e-6 / swing, rail
+        self.nudges, self.hidden_volts = np.zeros((2, self.neurons))
 
-    def output(self, inputs):
-        weights = self.g[0::2] - self.g[1::2]
-        hidden = np.clip(weights[4:].reshape(3, 3) @ [*inputs, 1] + self.offsets[:3], -1, 1)
-        return np.clip(weights[:4] @ [*hidden, 1] + self.offsets[3], -1, 1)
+    def pulse(self, device, volts):
+        """The conductance stays as it is between the loop's branches, and else follows one."""
+        branches = 0.5e-6 + 44.5e-6 / (1 + np.exp(-3 * (volts - self.theta[device])))
+        branches *= self.gain[device] * self.random.normal(1, 0.05)
+        self.g[device] = np.clip(self.g[device], *branches)
 
-    def answer(self, command, loop):
-        if command["op"] == Op.PULSE:
-            volts = loop.volts(command["level"], command["falling"])
-            self.pulse(command["device"], volts, command["falling"], command["reset"])
-            return {"value": 0}
-        reading = self.output(np.array(command["inputs"]) / 64) + random.normal(0, 0.01)
-        return {"value": round(4096 * reading)}
+    def measure(self, inputs):
+        weights = (self.g[0::2] - self.g[1::2]) / self.reference
+        outer, inner = np.split(weights, [self.first_hidden])
+        sums = inner.reshape(self.neurons, -1) @ [*inputs, 1] + self.offsets[0] + self.nudges
+        self.hidden_volts = np.clip(sums, -self.rail, self.rail)
+        sums = outer.reshape(-1, self.neurons + 1) @ [*self.hidden_volts, 1] + self.offsets[1]
+        return self.random.normal(np.clip(sums, -self.rail, self.rail), 0.005)
+
+    def read(self, device):
+        """For the paper's rule: a conductance, in the unit of the device's loop."""
+        return self.g[device]
+
+    def hidden(self):
+        """For the node rule: the hidden neurons' outputs in the last measurement."""
+        return self.random.normal(self.hidden_volts, 0.005)
+
+    def nudge(self, neuron, volts):
+        """For the node rule: add this to a hidden neuron's sum, until it is set back to 0."""
+        self.nudges[neuron] = volts
 
 
-job, array = load_job("xor"), AnalogArray()
-rule = controller(job.shape)
-codes = job.codes | {"last_row": 3, "goal": int(0.1 * 2**16), "loops": 500, "restart": job.restart}
-settings = rule.settings.shape().const({f.name: codes[f.name] for f in rule_fields(job.shape)})
-
-with Bench(rule, stalls=0.1) as bench:
-    for region, rows in ("inputs", PATTERNS), ("targets", TARGETS):
-        for address, row in enumerate(rows):
-            word = int.from_bytes((64 * row).astype(np.int8).tobytes(), "little")
-            port = {"select": 1, "write": 1, "address": address, "write_data": word}
-            bench.exchange(hold={f"{region}__{name}": port[name] for name in port}, linger=1)
-        bench.exchange(hold={f"{region}__select": 0, f"{region}__write": 0})
-    bench.exchange(hold={"settings": settings.as_bits(), "timeout": 1000, "draws__valid": 1})
-
-    send, report = {"start": [0]}, {"status": Status.RUNNING}
-    while report["status"] == Status.RUNNING:
-        draw = {"draws__payload": random.integers(codes["start_span"] + 1)}
-        got = bench.exchange(send, hold=draw, linger=int(random.integers(4, 10)))
-        send = {"replies": [array.answer(command, job.loop) for command in got["commands"]]}
-        for report in got["reports"]:
-            print(f"loop {report['loops']}: E_sum = {report['error'] / 2**16:.3f}")
-
-outputs = np.array([array.output(pattern) for pattern in PATTERNS])
-print(f"{Status(report['status']).name.lower()}; the array now gives {outputs.round(2)}")
-assert (np.sign(outputs) == TARGETS[:, 0]).all()
+if __name__ == "__main__":
+    array = AnalogArray()
+    result = synloom.run("xor", array=array, overrides={"array.volts": (-2, 3)})
+    print(f"{result['pulses']} pulses and {result['measurements']} measurements")
+    print(np.round([array.measure([a, b])[0] for a in (-1, 1) for b in (-1, 1)], 2))

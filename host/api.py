@@ -22,6 +22,7 @@ from .runs.saved import RunFolder, load_run, version_in
 from .runs.targets import check_waves, open_target
 from .runs.trained import start_trained
 from .support.files import check_outputs
+from .support.instances import instance_of
 
 __all__ = ["check", "load_job", "predict", "run"]
 
@@ -38,6 +39,7 @@ def run(
     out: str | PathLike[str] | None = None,
     overwrite: bool = False,
     progress: Progress = no_progress,
+    array: Any = None,
     **options: Any,
 ) -> Result:
     """Run a preset, a TOML file or a dict of the same keys on a target.
@@ -45,15 +47,18 @@ def run(
     For a classifier, ``data`` may be ``(x, y)`` or ``(x_train, y_train, x_test, y_test)``.
     ``overrides`` holds dotted keys, and ``options`` are ``seed``, ``epochs``, ``trials``,
     ``limit``, ``label`` and ``device``. With ``out``, the run is saved in that folder after
-    every stage, and goes on from there if it was cut short.
+    every stage, and goes on from there if it was cut short. ``array`` is an array of your own
+    for the ``perturb`` engine to teach: an object, or ``"file.py:Class"``.
     """
     version = VERSION if out is None or overwrite else version_in(Path(out))
-    job = load_job(experiment, data, overrides, version, **options)
+    kind = None if array is None else "python"
+    job = load_job(experiment, data, overrides, version, array=kind, **options)
     opener = partial(_open, job, on, board, vcd, baud, overwrite)
-    if out is not None:
-        return _folder(out, job, data, on, board, opener).run(overwrite, progress)
-    with closing(opener()) as machine:
-        result = run_job(job, machine, progress)
+    with job.attached(instance_of(array), None if out is None else Path(out), overwrite):
+        if out is not None:
+            return _folder(out, job, data, on, board, opener).run(overwrite, progress)
+        with closing(opener()) as machine:
+            result = run_job(job, machine, progress)
     job.write_files()
     return result
 

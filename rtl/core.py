@@ -1,9 +1,9 @@
 """The ports that every engine has."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from amaranth import Signal
+from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -74,7 +74,7 @@ class Core(wiring.Component):
     results: Any
     busy: Signal
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, more: Mapping[str, wiring.Member] | None = None) -> None:
         self.layout = layout
         ports = {r.name: Out(RegionSignature(r.element.bits, r.depth)) for r in layout.regions}
         super().__init__(
@@ -87,4 +87,16 @@ class Core(wiring.Component):
                 "results": Out(stream.Signature(struct(layout.result))),
                 "busy": Out(1),
             }
+            | dict(more or {})
         )
+
+    def enclose(self, m: Module, inner: "Core") -> None:
+        """Share with a core inside this one the settings, counters and regions that it has."""
+        for field in inner.layout.settings:
+            m.d.comb += inner.settings[field.name].eq(self.settings[field.name])
+        for counter in inner.layout.counters:
+            m.d.comb += inner.counters[counter.name].eq(self.counters[counter.name])
+            m.d.comb += self.count[counter.name].eq(inner.count[counter.name])
+        for region in inner.layout.regions:
+            outer, own = (getattr(core.regions, region.name) for core in (self, inner))
+            wiring.connect(m, wiring.flipped(outer), own)

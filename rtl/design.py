@@ -11,6 +11,7 @@ from ..sim_models.errors import SynloomError
 from .boot import Boot
 from .core import Core
 from .layout import Layout
+from .pads import Pad
 from .resources import Resources
 
 
@@ -25,6 +26,9 @@ class Design(ABC):
 
     boot: Boot | None = None
     """What a board holds at power-up, and returns to at reset but for its memories."""
+
+    pads: tuple[Pad, ...] = ()
+    """Pins of its own, for which its core has ``pad_ports`` and takes a ``microsecond`` strobe."""
 
     def __init__(self, shape: Any, build: Any) -> None:
         self.shape = shape

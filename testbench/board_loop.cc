@@ -12,6 +12,9 @@ struct Bench : Clocked {
     int received_bits = -1;
     unsigned received = 0;
     double next_sample = 0;
+    // Told of each change on an engine's own outputs, it gives that engine's inputs.
+    uint32_t (*model)(uint32_t pads, uint64_t cycle) = nullptr;
+    uint32_t pads = UINT32_MAX, told = UINT32_MAX;
 };
 
 extern "C" {
@@ -56,7 +59,13 @@ size_t advance(Bench *b, uint64_t cycles, uint8_t *data, uint32_t *status) {
             tx = get(OUT(tx));
             active |= get(OUT(busy)) | !tx;
             status[1] = get(OUT(violation));
+#ifdef PADS
+            b->pads = get(OUT(pads));
+#endif
         });
+#ifdef PADS
+        if (b->model && b->pads != b->told) set(IN(sensed), b->model(b->told = b->pads, b->cycles));
+#endif
         if (b->received_bits < 0) {
             if (!tx) b->received_bits = 0, b->next_sample = b->cycles + 1.5 * b->bit_cycles - 1;
         } else if (b->cycles >= b->next_sample) {

@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -19,6 +20,8 @@ def cached_library(
 ) -> ctypes.CDLL:
     """``make`` turns a folder of those files into ``simulator.so``; ``inputs`` are its options."""
     ours = {"clock.h": clock, "ports.h": "ports.h", loop: loop}
+    included = re.findall(r'#include "(\w+\.cc)"', (HERE / loop).read_text())
+    ours |= {name: name for name in included}
     files = sources | {name: (HERE / source).read_text() for name, source in ours.items()}
 
     def fill(folder: Path) -> None:

@@ -4,7 +4,8 @@ import ctypes
 import os
 import random
 from collections import deque
-from ctypes import c_double, c_size_t, c_uint64, c_void_p
+from collections.abc import Callable
+from ctypes import c_double, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from ..driver.remote import RemoteDriver
 from ..rtl.design import Design
 from ..rtl.link.protocol import LinkBuild
 from ..rtl.link.station import Station
+from ..rtl.pads import pad_ports
 from ..sim_models.errors import GatewareError
 from .emit import to_rtlil
 from .sdram_model import CELLS, SdramModel, Violation
@@ -34,15 +36,20 @@ class Harness(wiring.Component):
     tx: Signal
     busy: Signal
     violation: Signal
+    pads: Signal
+    sensed: Signal
 
     def __init__(self, design: Design, link: LinkBuild) -> None:
         self.design, self.link = design, link
-        super().__init__({"rx": In(1), "tx": Out(1), "busy": Out(1), "violation": Out(5)})
+        ports = {"rx": In(1), "tx": Out(1), "busy": Out(1), "violation": Out(5)}
+        super().__init__(ports | pad_ports(design.pads))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.station = station = Station(self.design, self.link)
         m.d.comb += [station.rx.eq(self.rx), self.tx.eq(station.tx), self.busy.eq(station.busy)]
+        if self.design.pads:
+            m.d.comb += [self.pads.eq(station.pads), station.sensed.eq(self.sensed)]
         if self.link.store == "sdram":
             m.submodules.sdram = sdram = SdramModel(self.link.clock_hz)
             m.d.comb += [sdram.pins.eq(station.sdram), station.sdram_sampled.eq(sdram.sampled)]
@@ -91,6 +98,7 @@ class VirtualBoard:
         self.cycles, self.active = 0, True
         self._library, self._clock_hz = library, link.clock_hz
         self._skipped, self._waves = 0.0, Waves(vcd)
+        self._failure: BaseException | None = None
         self._frame_seconds = 3000 / link.baud
         self._arriving: deque[tuple[float, bytes]] = deque()
         library.create.restype, library.advance.restype = c_void_p, c_size_t
@@ -100,8 +108,22 @@ class VirtualBoard:
     @classmethod
     def of(cls, fitting: Fitting, baud_error: float = 0.0, vcd: Path | None = None) -> Self:
         rtlil = to_rtlil(Harness(fitting.design, fitting.link))
-        library = compile_rtl(rtlil, "board_loop.cc", verilog=CELLS, waves=wave_format(vcd))
+        loop = "pads_loop.cc" if fitting.design.pads else "board_loop.cc"
+        library = compile_rtl(rtlil, loop, verilog=CELLS, waves=wave_format(vcd))
         return cls(library, fitting.link, baud_error, vcd)
+
+    def attach(self, model: Callable[[int, float], int]) -> None:
+        """``model`` takes the engine's pads and the time, at each change, and gives its inputs."""
+
+        def changed(pads: int, cycle: int) -> int:
+            try:
+                return 0 if self._failure else model(pads, cycle / self._clock_hz)
+            except BaseException as error:  # It cannot pass through the C++ loop.
+                self._failure = error
+                return 0
+
+        self._model = ctypes.CFUNCTYPE(c_uint32, c_uint32, c_uint64)(changed)
+        self._library.attach(self._bench, self._model)
 
     @property
     def poll_seconds(self) -> float:
@@ -121,6 +143,8 @@ class VirtualBoard:
         self.cycles += cycles
         self._waves.look()
         self.active = bool(status[0])
+        if self._failure:
+            raise self._failure
         if status[1]:
             raise GatewareError(f"the SDRAM model saw a violation: {Violation(status[1]).name}")
         return self.noise(data.raw[:size])

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .console import print_figures
-from .options import baud_option, experiment_options, json_option, overwrite_option, together
+from .options import (
+    array_option,
+    baud_option,
+    experiment_options,
+    json_option,
+    overwrite_option,
+    together,
+)
 
 if TYPE_CHECKING:
     from ...boards.fitting import Fitting
@@ -155,12 +162,14 @@ def flash_command(
 
 @click.command("serve")
 @board_options
+@array_option
 @click.option("--socket", "use_socket", is_flag=True, help="Listen on loopback, not on a terminal.")
 @click.option("--baud-error", default=0.0, metavar="PERCENT", help="The host's rate, off by this.")
 @click.option("--fault-rate", default=0.0, help="Share of bytes flipped, dropped or repeated.")
 @click.option("--vcd", type=click.Path(dir_okay=False, path_type=Path), help="Save waveforms.")
 @overwrite_option
 def serve_command(
+    array: str | None,
     use_socket: bool,
     baud_error: float,
     fault_rate: float,
@@ -172,9 +181,13 @@ def serve_command(
     from ...testbench.serve import serve
     from ...testbench.virtual_board import Noise, VirtualBoard
     from ..support.files import check_outputs
+    from ..support.instances import instance_of
 
     job, fitting = _fit(**arguments)
     check_outputs([vcd], overwrite, [arguments["board"], *job.inputs])
+    model = job.pad_model(instance_of(array))
     board = VirtualBoard.of(fitting, baud_error / 100, vcd)
+    if model:
+        board.attach(model)
     board.noise = Noise(fault_rate)
     serve(board, use_socket, click.echo)

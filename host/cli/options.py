@@ -58,6 +58,10 @@ experiment_options = together(
 )
 """The keyword arguments of ``api.load_job``."""
 
+array_option = click.option(
+    "--array", metavar="FILE.py:CLASS", help="Your own array, for the perturb engine to teach."
+)
+
 baud_option = click.option(
     "--baud", type=click.IntRange(1200), help="Serial rate, if not the board's highest."
 )

@@ -8,6 +8,7 @@ import click
 from .console import print_figures, print_table, progress_bars
 from .options import (
     Decorator,
+    array_option,
     experiment_options,
     json_option,
     overwrite_option,
@@ -38,6 +39,7 @@ def out_options(purpose: str) -> Decorator:
 @click.command("run")
 @experiment_options
 @target_options("golden")
+@array_option
 @out_options("Save the run, its state and a report in this folder, or resume it from there.")
 @json_option
 @verbose_option

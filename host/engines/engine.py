@@ -58,6 +58,8 @@ class Engine:
     def task(self, raw: Mapping[str, Any]) -> Task[Any, Any]:
         """The one that an experiment's keys ask for."""
         name = raw.get(self.key, next(iter(self.tasks)))
+        if self.key == "rule" and isinstance(training := raw.get("training"), Mapping):
+            name = training.get("rule", name)
         if not isinstance(name, str) or name not in self.tasks:
             raise SynloomError(
                 f"there is no {self.key} {name}: set {self.key} to one of {', '.join(self.tasks)}"

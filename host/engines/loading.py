@@ -89,6 +89,8 @@ def load_job(
     if isinstance(experiment, str | PathLike):
         words = [str(experiment)]
         for option, value in options.items():
+            if option == "array" and value:
+                option, value = "set", f"array.kind={value}"
             words += [f"--{option}", str(value)] if isinstance(value, str | PathLike | int) else []
         for key, value in (overrides or {}).items():
             words += ["--set", f"{key}={json.dumps(value, default=str, ensure_ascii=False)}"]

@@ -22,8 +22,12 @@ class Experiment(Section):
         "seed": "seed",
         "epochs": "training.epochs",
         "trials": "training.trials",
+        "array": "array.kind",
     }
     """The key behind each shared option."""
+
+    FREE_KEYS: ClassVar[tuple[str, ...]] = ()
+    """Keys that may change when a run goes on, since they only say how far it may."""
 
     BRIEF: ClassVar[dict[str, Any]] = {"data.limit": 200, "training.epochs": 1}
     """Overrides that keep the shape and make a short run, for measuring the core rate."""

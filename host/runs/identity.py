@@ -62,7 +62,7 @@ def deciding_keys(experiment: Experiment) -> dict[str, Any]:
     raw = experiment.model_dump(mode="json", exclude={"build", "description"})
     for name in outside_sources(experiment):
         raw[name]["source"] = OWN
-    return flattened(raw)
+    return {k: v for k, v in flattened(raw).items() if k not in experiment.FREE_KEYS}
 
 
 def short_hash(value: Any) -> str:

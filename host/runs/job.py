@@ -3,13 +3,14 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 from numpy.random import Generator
 
-from ...driver.machine import GoldenMachine
+from ...driver.machine import GoldenMachine, Machine
 from ...driver.packing import take
 from ...rtl.design import Design
 from ...rtl.resources import Resources
@@ -49,6 +50,9 @@ class Job(ABC):
 
     restorable: bool = True
     """Whether counters and regions hold all that the engine keeps between two samples."""
+
+    emulated: bool = True
+    """Whether its devices are all in the machine, so that a simulation alone can run it."""
 
     notes: tuple[str, ...] = ()
     """What the user should know about how the inputs were read."""
@@ -98,6 +102,22 @@ class Job(ABC):
     def methods(self) -> Iterable[str]:
         """Sentences on the network, its rule and its devices, for a paper."""
         return ()
+
+    def open(self, on: str, opener: Callable[[], Machine]) -> Machine:
+        """The machine for the target ``on``; ``opener`` gives the gateware of ``design``."""
+        return GoldenMachine(self.model(), self.design().layout) if on == "golden" else opener()
+
+    def attached(
+        self, array: Any, folder: Path | None, overwrite: bool
+    ) -> AbstractContextManager[None]:
+        """Surrounds a run, to give a job that is not ``emulated`` its array and its log."""
+        return nullcontext()
+
+    def pad_model(self, array: Any) -> Callable[[int, float], int] | None:
+        """What a simulated board has on the design's ``pads``, with ``array`` behind it."""
+        if array is not None:
+            raise SynloomError("--array stands behind a board's pins: set array.kind to pins")
+        return None
 
     def write_files(self) -> None:  # noqa: B027
         """Write ``files``. Only ``run`` and ``check`` call this, after the last stage."""

@@ -37,6 +37,8 @@ class _Metered(CompiledDriver):
 
 def measure_rates(job: Job, fitting: Fitting) -> Row:
     """From the cycles and bytes of a brief run of this build in compiled RTL."""
+    if not job.emulated:  # The array sets the pace.
+        return {}
     machine = _Metered.of(fitting.design)
     with closing(machine):
         figures = run_job(job.shortened(job.experiment.BRIEF), machine).figures

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from ...driver.machine import GoldenMachine, Machine
+from ...driver.machine import Machine
 from ...rtl.design import Design
 from ...sim_models.errors import SynloomError
 from .job import Job
@@ -33,15 +33,13 @@ def open_target(
 ) -> Machine:
     """A machine for the job; the caller closes it. ``prepare`` may give a bitstream its state."""
     check_waves(on, vcd)
-    if on == "golden":
-        return GoldenMachine(job.model(), job.design().layout)
     if on in SIMULATED:
-        return _simulate(job, on, board, vcd and Path(vcd), prepare)
-    if not re.search(r"[/\\]|^COM\d+$", on, re.IGNORECASE):
+        return job.open(on, lambda: _simulate(job, on, board, vcd and Path(vcd), prepare))
+    if on != "golden" and not re.search(r"[/\\]|^COM\d+$", on, re.IGNORECASE):
         raise SynloomError(
             f"there is no target {on}: use golden, {', '.join(SIMULATED)}, or a serial port"
         )
-    return _connect(job, on, board, baud)
+    return job.open(on, lambda: _connect(job, on, board, baud))
 
 
 def _simulate(

@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..blocks.pipeline import delayed
 from ..design import Design
+from ..pads import pad_ports
 from ..shell import Shell
 from .executor import BEAT_BITS, Executor
 from .memories import OnChipMemory
@@ -20,6 +21,8 @@ from .uart import Uart
 
 RESET_BITS = 7
 """A hello resets the engine for 2**6 cycles, which outlasts any read of the store's memory."""
+PHASE_BITS = 18
+"""Of the accumulator that counts microseconds."""
 
 
 class Station(wiring.Component):
@@ -37,6 +40,8 @@ class Station(wiring.Component):
     sdram : Out(PINS)
     sdram_sampled : In(data.ArrayLayout(16, 2))
         As on ``SdramController``; unused with any other store.
+    pads, sensed
+        As in ``pad_ports``, for an engine with pins of its own.
     """
 
     rx: Signal
@@ -46,6 +51,8 @@ class Station(wiring.Component):
     error: Signal
     sdram: Any
     sdram_sampled: Any
+    pads: Signal
+    sensed: Signal
 
     def __init__(self, design: Design, link: LinkBuild) -> None:
         self.design, self.link = design, link
@@ -59,6 +66,7 @@ class Station(wiring.Component):
                 "sdram": Out(PINS),
                 "sdram_sampled": In(data.ArrayLayout(16, 2)),
             }
+            | pad_ports(design.pads)
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -70,9 +78,14 @@ class Station(wiring.Component):
         store = None
         if link.store != "none":
             store = Store(link.store_bytes, prefetch=512 if link.store == "sdram" else 32)
-        executor = Executor(
-            Shell(self.design.core(), self.design.boot), identity(self.design, link), store
-        )
+        core: Any = self.design.core()
+        executor = Executor(Shell(core, self.design.boot), identity(self.design, link), store)
+        if self.design.pads:
+            phase = Signal(PHASE_BITS + 1)
+            step = min(round(2**PHASE_BITS * 1e6 / link.clock_hz), 2**PHASE_BITS)
+            m.d.sync += phase.eq(phase[:-1] + step)
+            m.d.comb += [self.pads.eq(core.pads), core.sensed.eq(self.sensed)]
+            m.d.comb += core.microsecond.eq(phase[-1])
 
         resetting = Signal(RESET_BITS)
         with m.If(receiver.heard & receiver.header.hello):

@@ -8,13 +8,20 @@ from amaranth.lib.wiring import In, Out
 
 from ...sim_models.fixed import Field
 from ...sim_models.perturb.converters import DAC_FRACTION, INVERSE_BITS, Converters
-from ...sim_models.perturb.shape import CONDUCTANCE_BITS, FRACTION, PerturbShape
+from ...sim_models.perturb.shape import CONDUCTANCE_BITS, FRACTION, Op, PerturbShape
 from ..blocks.arithmetic import saturated
 from ..blocks.pipeline import delayed
 from ..blocks.ram import Ram
 from ..core import RegionSignature
-from ..layout import index_field, struct
-from .port import Op, array_port, device_field, inputs_field
+from ..layout import Region, index_field, struct
+from .port import array_port, device_field, inputs_field
+
+
+def inverse_region(shape: PerturbShape) -> Region:
+    meaning = f"The level that gives a conductance, by branch and by its top {INVERSE_BITS} bits."
+    element = Field("inverse", shape.level_bits, meaning=meaning)
+    axes = ("branch", "conductance")
+    return Region(element, (2, 1 << INVERSE_BITS), 2 << INVERSE_BITS, False, axes=axes)
 
 
 class ConverterAdapter(wiring.Component):
@@ -51,7 +58,11 @@ class ConverterAdapter(wiring.Component):
 
     def __init__(self, shape: PerturbShape, converters: Converters | None = None) -> None:
         self.shape, self.converters = shape, converters or Converters()
-        code = Field("code", self.converters.dac_bits, meaning="The pulse's height.")
+        super().__init__(self.members(shape, self.converters))
+
+    @classmethod
+    def members(cls, shape: PerturbShape, converters: Converters) -> dict[str, wiring.Member]:
+        code = Field("code", converters.dac_bits, meaning="The pulse's height.")
         request = (
             Field("sense", 1, meaning="What to convert.", codes={0: "`output`", 1: "`device`"}),
             device_field(shape),
@@ -59,14 +70,14 @@ class ConverterAdapter(wiring.Component):
             inputs_field(shape),
         )
         members = array_port(shape) | {
-            "settings": In(self.settings_layout(self.converters)),
+            "settings": In(cls.settings_layout(converters)),
             "dac": Out(stream.Signature(struct([device_field(shape), code]))),
             "convert": Out(stream.Signature(struct(request))),
-            "adc": In(stream.Signature(self.converters.adc_bits)),
+            "adc": In(stream.Signature(converters.adc_bits)),
         }
         if shape.rule == "paper":
             members["inverse"] = In(RegionSignature(shape.level_bits, 2 << INVERSE_BITS))
-        super().__init__(members)
+        return members
 
     @staticmethod
     def settings_layout(converters: Converters) -> data.StructLayout:

@@ -6,10 +6,22 @@ from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
-from ...sim_models.perturb.shape import SIGNAL_BITS, PerturbShape
+from ...sim_models.fixed import Field
+from ...sim_models.perturb.shape import FRACTION, SIGNAL_BITS, Op, PerturbShape
 from .devices import Devices
 from .network import Network
-from .port import Op
+
+RAIL = Field(
+    "rail",
+    SIGNAL_BITS - 1,
+    meaning="Where every neuron's output clips, either way.",
+    fraction_bits=FRACTION,
+)
+RESTRICTION = Field(
+    "restriction",
+    1,
+    meaning="Keep a pulse with no reset from moving the conductance against its branch.",
+)
 
 
 class EmulatedArray(wiring.Component):

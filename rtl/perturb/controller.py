@@ -13,6 +13,7 @@ from ...sim_models.perturb.shape import (
     LOOP_BITS,
     RATE_BITS,
     RATE_FRACTION,
+    Op,
     PerturbShape,
     Status,
 )
@@ -20,7 +21,7 @@ from ..blocks.pipeline import delayed, fired
 from ..layout import Region, index_field, struct
 from .devices import region_ports, region_ram
 from .meter import ErrorMeter, pattern_regions
-from .port import Op, command_stream, reply_stream
+from .port import command_stream, reply_stream
 
 TIMEOUT_BITS = 28
 
@@ -31,6 +32,7 @@ STATUSES = {
     2: "exhausted: `loops` have passed",
     3: "silent: the array has not answered within `timeout`",
 }
+TESTS = {0: "after each loop", 1: "also after each pattern", 2: "also after each device"}
 ERROR = "Σ (target − output)² over the patterns and outputs."
 
 
@@ -58,6 +60,7 @@ def rule_fields(shape: PerturbShape) -> tuple[Field, ...]:
         Field("restart", LOOP_BITS, meaning=restart),
         *(Field(name, shape.level_bits, meaning=meaning) for name, meaning in levels.items()),
         *([Field("rate", RATE_BITS, meaning=rate, fraction_bits=RATE_FRACTION)] if paper else []),
+        *([Field("tested", 2, meaning="When the goal is tested.", codes=TESTS)] if paper else []),
     )
 
 

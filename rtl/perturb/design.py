@@ -9,9 +9,7 @@ from amaranth.lib import wiring
 from ...sim_models.fixed import Field
 from ...sim_models.perturb.shape import (
     CONDUCTANCE_BITS,
-    FRACTION,
     LOOP_BITS,
-    SIGNAL_BITS,
     PerturbShape,
 )
 from ..core import Core
@@ -19,7 +17,7 @@ from ..design import Design, check_build
 from ..layout import Counter, Layout, SampleFormat
 from ..resources import Resources
 from .adapter import ConverterAdapter
-from .array import EmulatedArray
+from .array import RAIL, RESTRICTION, EmulatedArray
 from .controller import controller_regions, rule_fields
 from .devices import Devices, device_regions
 from .network import Network
@@ -85,9 +83,7 @@ class PerturbDesign(Design):
         shape = self.shape
         value_bits = max(shape.error_bits, CONDUCTANCE_BITS + shape.level_bits)
         visit_cycles = shape.rows * (2 * shape.synapses + 200)
-        rail = "Where every neuron's output clips, either way."
         variation = "A trial draws `offsets` whose deviation is 0.0361 levels times this."
-        restriction = "Keep a pulse with no reset from moving the conductance against its branch."
         key = Field("key", 32, meaning="Key of a trial's random draws; mode 3 ignores it.")
         flags = (
             "In a report: 0 running, 1 converged, 2 out of loops. "
@@ -109,9 +105,9 @@ class PerturbDesign(Design):
             settings=(
                 Field("mode", 2, meaning="What a sample does.", codes=MODES),
                 Field("trace", 2, meaning="What modes 1 and 2 give on the way.", codes=TRACES),
-                Field("rail", SIGNAL_BITS - 1, meaning=rail, fraction_bits=FRACTION),
+                RAIL,
                 Field("variation", CONDUCTANCE_BITS, meaning=variation),
-                Field("restriction", 1, meaning=restriction),
+                RESTRICTION,
                 *rule_fields(shape),
             ),
             counters=(Counter("trials", 32, meaning="Trials that have ended."),),

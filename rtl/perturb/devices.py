@@ -13,6 +13,7 @@ from ...sim_models.perturb.shape import (
     NOISE_CENTRE,
     NOISE_SHIFT,
     VARIATION_SHIFT,
+    Op,
     PerturbShape,
 )
 from ..blocks.arithmetic import saturated
@@ -21,7 +22,7 @@ from ..blocks.ram import Ram
 from ..core import RegionSignature
 from ..layout import Region
 from .network import SHALLOW, weight_port
-from .port import Op, array_port
+from .port import array_port
 
 ENTRY = data.StructLayout({"mean": CONDUCTANCE_BITS, "dispersion": CONDUCTANCE_BITS})
 

@@ -5,7 +5,7 @@ each other at once; any other waits until all earlier replies have come. The con
 ready for a reply.
 """
 
-import enum
+from dataclasses import replace
 
 from amaranth import signed
 from amaranth.lib import data, stream, wiring
@@ -20,17 +20,6 @@ from ...sim_models.perturb.shape import (
     PerturbShape,
 )
 from ..layout import index_field, struct
-
-
-class Op(enum.IntEnum):
-    PULSE = 0
-    """Write ``level`` on the branch ``falling`` of ``device``, after a reset pulse if ``reset``.
-    One reply, whose ``value`` matters only for a ``probe``: the conductance that it left."""
-    MEASURE = 1
-    """Apply ``inputs``. One reply for each output, with its ``value``."""
-    READ = 2
-    """One reply: the conductance of ``device`` as ``value``, and the ``level`` that gives it on
-    the branch ``falling``. Only the paper's rule asks."""
 
 
 def pattern_layout(count: int) -> data.ArrayLayout:
@@ -59,16 +48,30 @@ def command_stream(shape: PerturbShape) -> stream.Signature:
         2: "read `device`, which only the paper's rule does; one reply",
     }
     level = "A pulse's voltage, in even steps from the bottom of its branch of the loop."
+    given: tuple[Field, ...] = (inputs_field(shape),)
+    if node := shape.rule == "node":
+        ops |= {
+            1: "measure: one reply for each hidden neuron, and then one for each output",
+            3: "nudge: add `value` to hidden neuron `line`'s sum; one reply for each output",
+            4: "drive: put `value` on the input `line`; no reply",
+        }
+        given = (
+            index_field("line", max(shape.inputs, shape.hidden), "An input or a hidden neuron."),
+            replace(given[0], name="value", count=None, meaning="A signal."),
+        )
     fields = (
         Field(
-            "op", 2, meaning="The command; fields that it does not use are arbitrary.", codes=ops
+            "op",
+            2 + node,
+            meaning="The command; fields that it does not use are arbitrary.",
+            codes=ops,
         ),
         device_field(shape),
         Field("level", shape.level_bits, meaning=level),
         Field("falling", 1, meaning="The branch of the loop.", codes={0: "rising", 1: "falling"}),
         Field("reset", 1, meaning="First give the reset pulse that starts that branch."),
         Field("probe", 1, meaning="A trial pulse: it lasts until the next on that synapse."),
-        inputs_field(shape),
+        *given,
     )
     return stream.Signature(struct(fields))
 
@@ -89,3 +92,7 @@ def reply_stream(shape: PerturbShape) -> stream.Signature:
 def array_port(shape: PerturbShape) -> dict[str, wiring.Member]:
     """The members of whatever stands behind the port."""
     return {"commands": In(command_stream(shape)), "replies": Out(reply_stream(shape))}
+
+
+def controller_port(shape: PerturbShape) -> dict[str, wiring.Member]:
+    return {name: member.flip() for name, member in array_port(shape).items()}

@@ -11,12 +11,12 @@ from ...sim_models.perturb.shape import (
     ERROR_FRACTION,
     FINE_BITS,
     STEP_SHIFT,
+    Op,
     PerturbShape,
 )
 from ..blocks.arithmetic import clip, saturated
 from ..blocks.pipeline import delayed
 from .controller import Controller
-from .port import Op
 
 
 def onwards(value: Any, step: Any, falling: Any) -> Any:
@@ -154,10 +154,24 @@ class PaperController(Controller):
         with m.State("remember"):
             position = Cat(self._fine, clip(self._reply.level, settings.low, settings.high))
             self.store(m, position=position, falling=command.falling, conductance=self._reply.value)
-            with m.If(self._one_row):
-                self.next_device(m, "visit", "next row")
-            with m.Else():
+            last = self.device == self.shape.devices - 1
+            with m.If(~self._one_row):
                 m.next = "placed"
+            with m.Elif(settings.tested[1] | settings.tested[0] & last):
+                m.d.sync += self._one_row.eq(0)
+                m.next = "test"
+            with m.Else():
+                self.next_device(m, "visit", "next row")
+        with m.State("test"):
+            self.measure(m, "testing")
+        with m.State("testing"), m.If(self.measured):
+            with m.If(self.at_goal):
+                self.accept(m)
+                m.d.sync += self.device.eq(0)
+                m.next = "looped"
+            with m.Else():
+                m.d.sync += self._one_row.eq(1)
+                self.next_device(m, "visit", "next row")
         with m.State("next row"):
             m.d.sync += self._row.eq(self._row + 1)
             m.next = "visit"

@@ -18,15 +18,20 @@ class DrawSource(wiring.Component):
     key : In(32)
     load : In(1)
         Take ``key``, withdraw any offer and count from 0. Nothing is offered before the first.
+    first : In(32)
+        Only if ``resumable``: where ``load`` counts from.
     o : Out(stream.Signature(32))
     """
 
     key: Signal
     load: Signal
+    first: Signal
     o: Any
 
-    def __init__(self) -> None:
-        super().__init__({"key": In(32), "load": In(1), "o": Out(stream.Signature(32))})
+    def __init__(self, resumable: bool = False) -> None:
+        ports = {"key": In(32), "load": In(1), "o": Out(stream.Signature(32))}
+        self.resumable = resumable
+        super().__init__(ports | ({"first": In(32)} if resumable else {}))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -46,5 +51,6 @@ class DrawSource(wiring.Component):
         with m.If(fired(self.o)):
             m.d.sync += [self.o.valid.eq(0), index.eq(index + 1)]
         with m.If(self.load):
-            m.d.sync += [key.eq(self.key), index.eq(0), settling.eq(1), self.o.valid.eq(0)]
+            m.d.sync += index.eq(self.first if self.resumable else 0)
+            m.d.sync += [key.eq(self.key), settling.eq(1), self.o.valid.eq(0)]
         return m

@@ -5,7 +5,15 @@ from typing import Any
 from amaranth import Cat, Module, Signal
 from amaranth.lib import wiring
 
-from ...sim_models.perturb.shape import CONDUCTANCE_BITS, Kind, Mode, PerturbShape, Status, Trace
+from ...sim_models.perturb.shape import (
+    CONDUCTANCE_BITS,
+    Kind,
+    Mode,
+    Op,
+    PerturbShape,
+    Status,
+    Trace,
+)
 from ..blocks.pipeline import delayed, fired
 from ..blocks.queue import Queue
 from ..core import Core
@@ -13,7 +21,6 @@ from ..layout import Layout
 from .array import EmulatedArray
 from .controller import controller_regions, rule_fields
 from .devices import device_regions
-from .port import Op
 from .rules import controller
 from .source import DrawSource
 

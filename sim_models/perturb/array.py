@@ -1,8 +1,10 @@
 """Golden model of the array: hysteretic devices in differential pairs, and clipping neurons."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numba.extending import register_jitable
 
 from ..compiling import compiled
 from ..fixed import Array
@@ -19,8 +21,14 @@ from .shape import (
     Pulse,
 )
 
+Function = TypeVar("Function")
+
 kernel = compiled(_nrt=False, forceinline=True)
 """Kernels allocate nothing and are inlined, so a call neither counts nor copies its arrays."""
+
+INLINED = {"_nrt": False, "forceinline": True}
+portable: Callable[[Function], Function] = register_jitable(**INLINED)
+"""For the controllers: inlined when a kernel calls them, and plain Python otherwise."""
 
 KEY, DRAWS, LOGGED = range(3)
 """Entries of ``cursor``: the random source's key, the draws taken, and the results logged."""
@@ -32,7 +40,8 @@ MEASURED, READ, DRAWN = range(4, 7)
 class DeviceArray(NamedTuple):
     """The state of one array, with its random source and its log of results.
 
-    The two layers' weights are views of ``weights``, by neuron and line.
+    The two layers' weights are views of ``weights``, by neuron and line. ``sums`` are the
+    hidden and then the output neurons' before they clip, for the node rule.
     """
 
     table: Array
@@ -43,6 +52,7 @@ class DeviceArray(NamedTuple):
     hidden_weights: Array
     hidden: Array
     outputs: Array
+    sums: Array
     cursor: Array
     log: Array
     rail: int
@@ -78,13 +88,14 @@ def device_array(
         weights[shape.output_synapses :].reshape(shape.hidden, -1),
         np.zeros(shape.hidden, np.int64),
         np.zeros(shape.outputs, np.int64),
+        np.zeros(shape.hidden + shape.outputs, np.int64),
         np.array([key, 0, 0], np.int64),
         np.empty((log_length, 4), np.int64),
         *map(int, (rail, variation, restriction, log_pulses, log_port)),
     )
 
 
-@kernel
+@portable
 def clip(value: int, low: int, high: int) -> int:
     return min(max(value, low), high)
 
@@ -150,15 +161,15 @@ def pulse(array: DeviceArray, device: int, level: int, flags: int) -> int:
 
 
 @kernel
-def read_level(array: DeviceArray, device: int, falling: int) -> int:
-    """The inverse of the table: the last level that the device has passed on its branch."""
+def read(array: DeviceArray, device: int, falling: int) -> tuple[int, int]:
+    """The last level that the device has passed on its branch, and its conductance."""
     note(array, READ, falling, device, 0)
     levels = array.table.shape[1]
     at, stride = 0, levels >> 1
     while stride:
         passed = array.table[falling, at + stride, 0] + falling <= array.conductances[device]
         at, stride = at + stride * passed, stride >> 1
-    return clip(at + falling - array.offsets[device], 0, levels - 1)
+    return clip(at + falling - array.offsets[device], 0, levels - 1), array.conductances[device]
 
 
 @kernel
@@ -177,6 +188,37 @@ def apply(array: DeviceArray, inputs: Array) -> None:
     """Put a pattern on the inputs; the answer is in ``array.outputs``."""
     layer(array.hidden_weights, inputs, INPUT_FRACTION, array.rail, array.hidden)
     layer(array.output_weights, array.hidden, FRACTION, array.rail, array.outputs)
+
+
+@kernel
+def exact_sum(weights: Array, inputs: Array, fraction: int) -> int:
+    total = weights[len(inputs)] << fraction
+    for line in range(len(inputs)):
+        total += weights[line] * inputs[line]
+    return total  # type: ignore[no-any-return]
+
+
+@kernel
+def observe(array: DeviceArray, inputs: Array, hidden: int) -> None:
+    """As ``apply`` for the node rule, which rounds each sum down once, and not each product."""
+    for neuron in range(hidden):
+        u = exact_sum(array.hidden_weights[neuron], inputs, INPUT_FRACTION) >> INPUT_FRACTION
+        array.sums[neuron], array.hidden[neuron] = u, clip(u, -array.rail, array.rail)
+    for output in range(len(array.outputs)):
+        array.sums[hidden + output] = u = exact_sum(
+            array.output_weights[output], array.hidden, FRACTION
+        )
+        array.outputs[output] = clip(u >> FRACTION, -array.rail, array.rail)
+
+
+@kernel
+def nudge(array: DeviceArray, neuron: int, amount: int) -> None:
+    """The outputs for the pattern last observed, with ``amount`` added to one hidden sum."""
+    u = array.sums[neuron] + amount * (1 << (FRACTION - INPUT_FRACTION))
+    change = clip(u, -array.rail, array.rail) - array.hidden[neuron]
+    for output in range(len(array.outputs)):
+        u = array.sums[len(array.hidden) + output] + array.output_weights[output, neuron] * change
+        array.outputs[output] = clip(u >> FRACTION, -array.rail, array.rail)
 
 
 @kernel

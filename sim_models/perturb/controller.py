@@ -1,21 +1,10 @@
 """Golden model of the controller: the paper's rule and the adaptive one."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..fixed import Array
-from .array import (
-    DRAWN,
-    MEASURED,
-    DeviceArray,
-    apply,
-    clip,
-    kernel,
-    next_draw,
-    note,
-    pulse,
-    read_level,
-    record,
-)
+from .array import DRAWN, MEASURED, clip, portable
+from .port import apply, next_draw, note, pulse, read, record
 from .shape import (
     DROP_BITS,
     DROP_FRACTION,
@@ -27,13 +16,14 @@ from .shape import (
     Kind,
     Pulse,
     Status,
+    Tested,
 )
 
 RESET, PROBE = Pulse.RESET.value, Pulse.PROBE.value
 
 
 class Rule(NamedTuple):
-    """The controller's settings; the last four belong to one rule or the other."""
+    """The controller's settings; the last five belong to one rule or the other."""
 
     paper: int
     last_row: int
@@ -48,6 +38,7 @@ class Rule(NamedTuple):
     smallest_step: int = 0
     probe: int = 0
     rate: int = 0
+    tested: int = 0
 
 
 class Controller(NamedTuple):
@@ -59,8 +50,8 @@ class Controller(NamedTuple):
     controls: Array
 
 
-@kernel
-def measure(controller: Controller, array: DeviceArray, first: int, last: int) -> int:
+@portable
+def measure(controller: Controller, array: Any, first: int, last: int) -> int:
     """Σ (target − output)² over the patterns ``first`` to ``last``."""
     note(array, MEASURED, 0, first, last)
     error = 0
@@ -73,19 +64,20 @@ def measure(controller: Controller, array: DeviceArray, first: int, last: int) -
     return error
 
 
-@kernel
+@portable
 def write_and_read(
-    controller: Controller, array: DeviceArray, device: int, position: int, flags: int
+    controller: Controller, array: Any, device: int, position: int, flags: int
 ) -> None:
     """Pulse, then take the level from the conductance, so that noise accumulates."""
     rule, control, falling = controller.rule, controller.controls[device], flags & 1
-    control[2] = pulse(array, device, position >> FINE_BITS, flags)
-    level = clip(read_level(array, device, falling), rule.low, rule.high)
+    pulse(array, device, position >> FINE_BITS, flags)
+    level, control[2] = read(array, device, falling)
+    level = clip(level, rule.low, rule.high)
     control[0], control[1] = level << FINE_BITS | position & (1 << FINE_BITS) - 1, falling
 
 
-@kernel
-def scatter(controller: Controller, array: DeviceArray) -> None:
+@portable
+def scatter(controller: Controller, array: Any) -> None:
     """Put every device at a random level of the rising branch, drawn by rejection."""
     rule, mask = controller.rule, 0
     while mask < rule.start_span:
@@ -103,8 +95,8 @@ def scatter(controller: Controller, array: DeviceArray) -> None:
             control[0], control[1], control[2] = level, 0, rule.largest_step
 
 
-@kernel
-def adaptive_loop(controller: Controller, array: DeviceArray, error: int) -> int:
+@portable
+def adaptive_loop(controller: Controller, array: Any, error: int) -> int:
     """Step each device on; keep what lowers the error, and turn back from what does not."""
     rule = controller.rule
     for device in range(len(controller.controls)):
@@ -125,8 +117,8 @@ def adaptive_loop(controller: Controller, array: DeviceArray, error: int) -> int
     return error
 
 
-@kernel
-def paper_loop(controller: Controller, array: DeviceArray) -> int:
+@portable
+def paper_loop(controller: Controller, array: Any) -> int:
     """For each pattern and device: probe, then step by η (E1 − E2) / ΔV or change branch."""
     rule = controller.rule
     lowest, highest = rule.low << FINE_BITS, ((rule.high + 1) << FINE_BITS) - 1
@@ -147,29 +139,38 @@ def paper_loop(controller: Controller, array: DeviceArray) -> int:
             else:
                 flags = RESET | 1 - falling
             write_and_read(controller, array, device, position, flags)
+            last = device == len(controller.controls) - 1
+            if rule.tested >= (Tested.PATTERN.value if last else Tested.DEVICE.value):
+                error: int = measure(controller, array, 0, rule.last_row)
+                if error <= rule.goal:
+                    return error
     return measure(controller, array, 0, rule.last_row)
 
 
-@kernel
-def train(controller: Controller, array: DeviceArray, resume: int, log_loops: int) -> None:
-    """One trial, which ends with a report of the error as measured afresh."""
-    rule, loops = controller.rule, 0
+@portable
+def train(controller: Controller, array: Any, resume: int, log_loops: int) -> None:
+    """One trial. It ends only on a second, fresh measurement, which it reports."""
+    rule, loops, age, confirmed = controller.rule, 0, 0, False
     if not resume:
         scatter(controller, array)
     error = measure(controller, array, 0, rule.last_row)
-    while error > rule.goal and loops < rule.loops:
-        if rule.restart and loops and loops % rule.restart == 0:
-            scatter(controller, array)
+    while True:
+        finished = error <= rule.goal or loops == rule.loops
+        if finished and confirmed:
+            break
+        confirmed = finished
+        if finished or 0 < rule.restart == age:
+            if not finished:
+                scatter(controller, array)
+                age = 0
             error = measure(controller, array, 0, rule.last_row)
-            if error <= rule.goal:
-                break
+            continue
         if rule.paper:
             error = paper_loop(controller, array)
         else:
             error = adaptive_loop(controller, array, error)
-        loops += 1
+        loops, age = loops + 1, age + 1
         if log_loops:
             record(array, Kind.REPORT.value, Status.RUNNING.value, loops, error)
-    error = measure(controller, array, 0, rule.last_row)
     status = Status.CONVERGED.value if error <= rule.goal else Status.EXHAUSTED.value
     record(array, Kind.REPORT.value, status, loops, error)

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import SynloomError
 from ..fixed import Array, to_fixed
 from .loop import Loop
-from .shape import CONDUCTANCE_BITS, FRACTION
+from .shape import CONDUCTANCE_BITS, FRACTION, PerturbShape
 
 DAC_FRACTION = 8
 """Fraction bits of the DAC code of level 0, and of the codes from one level to the next."""
@@ -68,6 +68,19 @@ class Converters:
     def conductance(self, code: int) -> int:
         """An ADC code as a conductance."""
         return code << CONDUCTANCE_BITS >> self.adc_bits
+
+
+@dataclass(frozen=True)
+class PinShape(PerturbShape):
+    """A network on the FPGA's pins, with its converters."""
+
+    dac_bits: int = 12
+    adc_bits: int = 12
+    full_scale: int = 2
+
+    @property
+    def converters(self) -> Converters:
+        return Converters(self.dac_bits, self.adc_bits, self.full_scale)
 
 
 def inverse_table(loop: Loop) -> Array:

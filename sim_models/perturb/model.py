@@ -9,8 +9,10 @@ from ..fixed import Array
 from ..model import Model, Records
 from .array import DRAWS, KEY, LOGGED, DeviceArray, classify, device_array, kernel, renew
 from .controller import Controller, Rule, train
-from .shape import Mode, PerturbShape, Trace
+from .port import FarEnd, Wire
+from .shape import Kind, Mode, PerturbShape, Trace
 
+RESULT = ("kind", "flags", "index", "value")
 TRIALS_A_CALL = 32
 """Few enough for Ctrl-C to be seen soon."""
 
@@ -33,14 +35,20 @@ def run_trials(
         train(controller, array, resume, log_loops)
 
 
+def controller_of(model: Model, shape: PerturbShape) -> Controller:
+    settings, regions = model.settings, model.regions
+    chosen = {name: int(settings[name]) for name in Rule._fields if name in settings}
+    rule = Rule(paper=int(shape.rule == "paper"), **chosen)
+    controls = shape.unpacked(regions["controls"])
+    return Controller(rule, regions["inputs"], regions["targets"], controls)
+
+
 class PerturbModel(Model):
     """A sample is a trial's random ``key`` or a row of ``inputs``, as the ``mode`` says."""
 
     def __init__(self, shape: PerturbShape) -> None:
         super().__init__()
         self.shape = shape
-        widths = np.array(list(shape.control_widths.values()))
-        self._shifts, self._masks = np.cumsum(widths) - widths, (1 << widths) - 1
 
     def process(self, samples: Records, order: Array) -> Records:
         if self.settings["mode"] == Mode.CLASSIFY:
@@ -53,7 +61,7 @@ class PerturbModel(Model):
             starts = range(0, max(len(keys), 1), size)
             log = np.concatenate([self._trials(keys[start : start + size]) for start in starts])
             self.counters["trials"] += len(keys)
-        return dict(zip(("kind", "flags", "index", "value"), log.T, strict=True))
+        return dict(zip(RESULT, log.T, strict=True))
 
     def _array(self, log_length: int, log_pulses: bool = False) -> DeviceArray:
         return device_array(
@@ -70,14 +78,35 @@ class PerturbModel(Model):
         trace = settings["trace"] if kept else Trace.NOTHING
         length = longest_trace(self.shape, settings) if kept else len(keys)
         array = self._array(length, trace >= Trace.PULSES)
-        chosen = {name: int(settings[name]) for name in Rule._fields if name in settings}
-        rule = Rule(paper=int(self.shape.rule == "paper"), **chosen)
-        controls = regions["controls"].astype(np.int64)[:, None] >> self._shifts & self._masks
-        controller = Controller(rule, regions["inputs"], regions["targets"], controls)
+        controller = controller_of(self, self.shape)
         resume = settings["mode"] == Mode.RESUME
         run_trials(controller, array, keys, int(resume), int(trace >= Trace.LOOPS))
         if kept:
             regions["conductances"][...] = array.conductances.reshape(-1, 2)
             regions["offsets"][...] = array.offsets
-            regions["controls"][...] = (controls << self._shifts).sum(axis=1)
+            regions["controls"][...] = self.shape.packed(controller.controls)
         return array.log[: array.cursor[LOGGED]]
+
+
+class LearnerModel(Model):
+    """The controller alone, on whatever stands at the ``far_end`` of its port."""
+
+    def __init__(self, shape: PerturbShape, far_end: FarEnd) -> None:
+        super().__init__()
+        self.shape, self.far_end = shape, far_end
+
+    def process(self, samples: Records, order: Array) -> Records:
+        log, mode = [], self.settings["mode"]
+        for sample in order:
+            wire = Wire(self.far_end, int(samples["key"][sample]))
+            if mode == Mode.CLASSIFY:
+                wire.apply(samples["inputs"][sample])
+                wire.log += [(Kind.OUTPUT, 0, *output) for output in enumerate(wire.outputs)]
+            else:
+                controller = controller_of(self, self.shape)
+                wide = controller._replace(targets=controller.targets.astype(np.int64))
+                train(wide, wire, mode == Mode.RESUME, 1)
+                self.regions["controls"][...] = self.shape.packed(controller.controls)
+                self.counters["trials"] += 1
+            log += wire.log
+        return dict(zip(RESULT, np.array(log, np.int64).reshape(-1, 4).T, strict=True))

@@ -6,7 +6,9 @@ Nothing wraps. Products round down, except for noise, which rounds to nearest wi
 import enum
 from dataclasses import dataclass
 
-from ..fixed import bits_for
+import numpy as np
+
+from ..fixed import Array, bits_for
 
 FRACTION = 12
 """Fraction bits of a conductance (over G_R), a weight and a neuron's output."""
@@ -32,6 +34,50 @@ RATE_BITS, RATE_FRACTION = 16, 1
 DROP_BITS, DROP_FRACTION = 16, 14
 """E1 − E2, saturating."""
 STEP_SHIFT = DROP_FRACTION + RATE_FRACTION - FINE_BITS
+
+POSITION_FRACTION = 10
+"""Bits that the node rule keeps below a level."""
+NODE_ERROR_BITS = 17
+"""A neuron's error: signed and saturating, with ``FRACTION`` fraction bits."""
+NODE_RATE_FRACTION = 8
+"""Of that rule's rates, in levels for a unit of error and of input."""
+GAIN_BITS, GAIN_SHIFT = 18, FRACTION + NODE_RATE_FRACTION - POSITION_FRACTION
+"""Rate × error: signed, to nearest and saturating, with the fraction bits of a position."""
+
+
+class Op(enum.IntEnum):
+    """Commands of the port between a controller and an array."""
+
+    PULSE = 0
+    """Write ``level`` on the branch ``falling`` of ``device``, after a reset pulse if ``reset``.
+    One reply, whose ``value`` matters only for a ``probe``: the conductance that it left."""
+    MEASURE = 1
+    """Apply ``inputs``. One reply for each output, with its ``value``. Under the node rule the
+    inputs are those driven, and a reply for each hidden neuron comes first."""
+    READ = 2
+    """One reply: the conductance of ``device`` as ``value``, and the ``level`` that gives it on
+    the branch ``falling``. Only the paper's rule asks."""
+    NUDGE = 3
+    """Measure the outputs again, with ``value`` added to the sum of the hidden neuron ``line``."""
+    DRIVE = 4
+    """Put ``value`` on the input ``line``. No reply. Only the node rule nudges and drives."""
+
+
+class NodeMode(enum.IntEnum):
+    """What the node rule does with a sample, beside giving its result."""
+
+    CLASSIFY = 0
+    TRAIN = 1
+    PLACE = 2
+    """First reset every device, and write it as its synapse's position says."""
+
+
+class Tested(enum.IntEnum):
+    """After what the paper's rule tests E_sum."""
+
+    LOOP = 0
+    PATTERN = 1
+    DEVICE = 2
 
 
 class Mode(enum.IntEnum):
@@ -121,8 +167,27 @@ class PerturbShape:
 
     @property
     def control_widths(self) -> dict[str, int]:
-        """The fields of what the controller remembers of a device, from the lowest bit."""
+        """The fields of what the controller remembers of a device, from the lowest bit.
+
+        The node rule's are of a synapse, and its first two are signed.
+        """
+        if self.rule == "node":
+            level = self.level_bits + 1
+            branches = {"excitatory_falling": 1, "inhibitory_falling": 1}
+            return {"position": level + POSITION_FRACTION, "written": level} | branches
         if self.rule == "paper":
             position = self.level_bits + FINE_BITS
             return {"position": position, "falling": 1, "conductance": CONDUCTANCE_BITS}
         return {"level": self.level_bits, "falling": 1, "step": self.level_bits}
+
+    def unpacked(self, words: Array) -> Array:
+        """Words of ``controls`` as a column for each field."""
+        widths = np.array(list(self.control_widths.values()))
+        fields = (words.astype(np.int64)[:, None] >> (np.cumsum(widths) - widths)) % (1 << widths)
+        if self.rule == "node":
+            fields[:, :2] -= (fields[:, :2] >> (widths[:2] - 1)) << widths[:2]
+        return np.asarray(fields)
+
+    def packed(self, fields: Array) -> Array:
+        widths = np.array(list(self.control_widths.values()))
+        return np.asarray(((fields % (1 << widths)) << (np.cumsum(widths) - widths)).sum(axis=1))

@@ -4,6 +4,7 @@ from synloom.rtl.binary.paper import PaperBuild, PaperDesign
 from synloom.rtl.binary.windowed import WindowedBuild, WindowedDesign
 from synloom.rtl.cellular.engine import CellularBuild, CellularDesign
 from synloom.rtl.perturb.design import PerturbBuild, PerturbDesign
+from synloom.rtl.perturb.node.design import FixedBuild, NodeDesign
 from synloom.rtl.pulse.network import PulseBuild, PulseDesign
 from synloom.rtl.pulse.timing import TimingBuild, TimingDesign
 from synloom.sim_models.binary.shape import PaperShape, WindowedShape
@@ -24,6 +25,7 @@ DESIGNS = {
     ),
     "perturb-adaptive": PerturbDesign(PerturbShape(3, 4, 2, 4, 6), PerturbBuild(2, 2, 1)),
     "perturb-paper": PerturbDesign(PerturbShape(3, 2, 2, 3, 6, "paper"), PerturbBuild(1, 2, 1)),
+    "perturb-node": NodeDesign(PerturbShape(5, 3, 3, 1, 6, "node"), FixedBuild()),
     "cellular-counting": CellularDesign(CellularShape(255, 1), CellularBuild(2, 32)),
     "cellular-spiking": CellularDesign(CellularShape(7, 1), CellularBuild(1, 32, spiking=True)),
     "pulse-network": PulseDesign(

@@ -114,6 +114,16 @@ def perturb(rng, count, folder):
     }, None
 
 
+def node(rng, count, folder):
+    return {
+        "engine": "perturb",
+        "rule": "node",
+        "network": {"hidden": rng.randint(1, 6), "level_bits": rng.randint(6, 10)},
+        "training": {"epochs": 2, "output_rate": 0.2, "hidden_rate": rng.choice([0.05, 0.5])},
+        "device": {"cv": rng.random() / 3, "variation": rng.choice([0, 0.2])},
+    }, labelled(rng, count, picture=False)
+
+
 def cellular(rng, count, folder):
     size = (rng.choice([1, 2, 1 + count // 4]), rng.choice([1, 2, 23, 71]))
     pixels = np.random.default_rng(rng.getrandbits(32)).integers(0, 256, size, np.uint8)
@@ -127,7 +137,7 @@ def cellular(rng, count, folder):
     }, None
 
 
-KINDS = [paper, windowed, pulse, perturb, cellular]
+KINDS = [paper, windowed, pulse, perturb, cellular, node]
 
 
 def random_job(number, count, folder):

@@ -16,10 +16,10 @@ from ....sim_models.perturb.shape import (
     VARIATION_SHIFT,
 )
 from ..device_source import find_device
-from .experiment import PaperTraining, PerturbExperiment
+from .experiment import NodeExperiment, PaperTraining, PerturbExperiment
 
 
-def load_loop(experiment: PerturbExperiment) -> Loop:
+def load_loop(experiment: PerturbExperiment | NodeExperiment) -> Loop:
     section, network = experiment.device, experiment.network
     device = find_device(section.source, LoopDevice, section.NAMES, lambda name: paper_device())
     if section.cv is not None:
@@ -27,7 +27,7 @@ def load_loop(experiment: PerturbExperiment) -> Loop:
     return Loop(device, 2**network.level_bits, network.swing)
 
 
-def target_code(experiment: PerturbExperiment) -> int:
+def target_code(experiment: PerturbExperiment | NodeExperiment) -> int:
     """Rounded down, so that a target on the rail can be reached."""
     target, rail = experiment.training.target, experiment.network.rail
     if target > rail:

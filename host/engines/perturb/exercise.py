@@ -6,8 +6,8 @@ from typing import Any
 from numpy.random import Generator
 
 from ....sim_models.fixed import Field
-from ....sim_models.perturb.shape import Kind, Mode, PerturbShape
-from ...runs.arbitrary import any_values
+from ....sim_models.perturb.shape import Kind, Mode, NodeMode, PerturbShape
+from ...runs.arbitrary import any_counters, any_values
 from ...runs.session import Session
 
 
@@ -58,3 +58,27 @@ def every_mode(
             if mode in (Mode.RESUME, Mode.KEEP):
                 session.state()
     return ends
+
+
+def node_rule(
+    session: Session, design: Any, random: Generator, rounds: int, count: int = 5
+) -> None:
+    """Half of the rounds have weights small enough for the neurons to stay off their rails."""
+    shape, layout = design.shape, design.layout
+    for turn in range(rounds):
+        settings = {field.name: int(any_values(random, field)) for field in layout.settings}
+        settings["span"] = int(random.integers(shape.levels - settings["low"]))
+        settings["threshold"] >>= int(random.integers(shape.level_bits + 1))
+        settings["goal"] >>= 12 * (turn % 3)
+        any_counters(random, session)
+        for region in layout.regions:
+            values = any_values(random, region.element, region.shape)
+            if region.name in ("table", "conductances") and turn % 2:
+                values >>= 4
+            session.write(region.name, values)
+        for mode in NodeMode.TRAIN, NodeMode.PLACE, NodeMode.TRAIN, NodeMode.CLASSIFY:
+            session.configure(**settings | {"mode": mode})
+            size = 1 if mode == NodeMode.PLACE else count
+            inputs = any_values(random, layout.sample.vector, (size, shape.inputs))
+            session.process({"label": random.integers(shape.outputs, size=size), "inputs": inputs})
+            session.state()

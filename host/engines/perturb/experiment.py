@@ -4,10 +4,10 @@ Voltages are in loop units, which are volts on the paper's loop and scale with t
 other. Conductances are shares of the loop's swing.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, PlainSerializer, PlainValidator
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from ....sim_models.perturb.device import LoopDevice
 from ...data.section import DataSection
@@ -115,15 +115,65 @@ class PaperTraining(Training):
     """ΔV, in loop units."""
     eta: float = Field(0.01, ge=0)
     """η, the learning rate."""
+    tested: Literal["loop", "pattern", "device"] = "loop"
+    """E_sum is tested against the goal after each of these; the paper does not say which."""
 
 
-class PerturbExperiment(Experiment):
-    rule: Literal["adaptive", "paper"] = "adaptive"
-    """The learning rule: adaptive or paper."""
-    data: Data = Data()
+class OwnArray(Section):
+    """Only `kind` matters for the emulated array."""
+
+    kind: Literal["emulated", "python", "pins"] = "emulated"
+    """Synloom's own array; the object that --array gives; or one on the FPGA's pins."""
+    volts: tuple[float, float] | None = None
+    """The lowest and the highest pulse that is safe; by default the ends of the device's loop."""
+    budget: int | None = Field(None, ge=1)
+    """The most pulses, resets included; by default 1,000 for each device."""
+    signal_volts: float = Field(1.0, gt=0)
+    """The voltage that stands for 1, in an input, an output, a target and a nudge."""
+
+
+class Pins(Section):
+    """Only for array.kind = "pins"."""
+
+    dac_bits: Literal[12, 14, 16] = 12
+    """Of the DAC: an AD5628, as on the Pmod DA4, an AD5648 or an AD5668."""
+    adc_bits: Literal[8, 10, 12] = 12
+    """Of the ADC: an AD7478A, an AD7477A or, as on the Pmod AD1, an AD7476A."""
+    pulse_span_volts: float = Field(5.0, gt=0)
+    """The pulse amplifier turns the DAC's range into plus and minus this."""
+    full_scale: Literal[1, 2, 4] = 2
+    """The ADC's range is plus and minus this many times array.signal_volts."""
+    pulse_microseconds: int = Field(100, ge=1, le=1_000_000)
+    """The length of a pulse."""
+    settle_microseconds: int = Field(10, ge=0, le=65_535)
+    """The least wait before a pulse or a conversion."""
+
+
+class LoopExperiment(Experiment):
+    """What all three rules share."""
+
+    FREE_KEYS: ClassVar[tuple[str, ...]] = ("array.budget",)
+
     device: Device = Device()
+    array: OwnArray = OwnArray()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _rule_in_either_place(cls, raw: Any) -> Any:
+        training = raw.get("training") if isinstance(raw, dict) else None
+        if not isinstance(training, dict) or "rule" not in training:
+            return raw
+        others = {key: value for key, value in training.items() if key != "rule"}
+        return raw | {"rule": training["rule"], "training": others}
+
+
+class PerturbExperiment(LoopExperiment):
+    rule: Literal["adaptive", "paper"] = "adaptive"
+    """The learning rule: adaptive, paper or node."""
+    data: Data = Data()
     network: Network = Network()
     training: AdaptiveTraining | PaperTraining
+    pins: Pins = Pins()
 
     @property
     def BRIEF(self) -> dict[str, Any]:  # type: ignore[override]  # noqa: N802
@@ -146,3 +196,47 @@ class AdaptiveExperiment(PerturbExperiment):
 class PaperExperiment(PerturbExperiment):
     network: PaperNetwork = PaperNetwork()
     training: PaperTraining = PaperTraining()
+
+
+class NodeNetwork(Section):
+    hidden: int = Field(32, ge=1, le=256)
+    """Hidden neurons."""
+    rail: float = Field(1.0, gt=0, le=1.98)
+    """Where a neuron clips."""
+    swing: float = Field(1.0, ge=0.1, le=6)
+    """The loop's swing over G_R: the largest weight."""
+    level_bits: int = Field(8, ge=4, le=12)
+    """Bits of a pulse's amplitude; the levels span 5.12 loop units."""
+    pool: int = Field(1, ge=1)
+    """Average a picture over squares of this many pixels a side, to make fewer inputs."""
+
+
+class NodeTraining(Section):
+    epochs: int | None = Field(None, ge=1, le=100_000)
+    """Passes over the training set; by default 4 to 200, to present about 26,000 samples."""
+    target: float = Field(1.0, ge=1 / 64)
+    """The label's output should reach this, and the others its negative."""
+    goal: float = Field(0.1, ge=0)
+    """A sample whose Σ (target − output)² is at most this costs no nudge and no pulse."""
+    nudge: float = Field(0.125, ge=1 / 64, le=1)
+    """What is added to a hidden neuron's sum, as a share of the rail."""
+    output_rate: float = Field(0.01, ge=0)
+    """Loop units that a synapse of the output layer moves, for input × error = 1."""
+    hidden_rate: float = Field(0.02, ge=0)
+    """The same in the hidden layer, whose error is −∂E/∂u over 2."""
+    cooling: float = Field(8.0, ge=1)
+    """The rates fall by this factor, in equal ratios, from the first pass to the last."""
+    threshold: float = Field(0.04, ge=0, le=5)
+    """A pair is pulsed once it is further than this from its position, in loop units."""
+    limits: tuple[Level, Level] = (0.05, 0.8)
+    """The conductance of a pair's idle device, and the highest of the other."""
+    initial: Share = 0.3
+    """Synapses start at random, within this share of their range of positions."""
+
+
+class NodeExperiment(LoopExperiment):
+    rule: Literal["node"] = "node"
+    """The learning rule: adaptive, paper or node."""
+    data: DataSection = DataSection()
+    network: NodeNetwork = NodeNetwork()
+    training: NodeTraining = NodeTraining()

@@ -11,7 +11,7 @@ from ....rtl.design import Design
 from ....rtl.perturb.design import PerturbDesign
 from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array, bits_for
-from ....sim_models.model import Records
+from ....sim_models.model import Model, Records
 from ....sim_models.perturb.model import PerturbModel, longest_trace
 from ....sim_models.perturb.shape import (
     CONDUCTANCE_BITS,
@@ -22,6 +22,7 @@ from ....sim_models.perturb.shape import (
     PerturbShape,
     Pulse,
     Status,
+    Tested,
     Trace,
 )
 from ....sim_models.randomness import draw, draws, stream_key
@@ -34,7 +35,7 @@ from ...runs.usage import Usage
 from ...support.table import Table
 from .codes import load_loop, loop_settings, target_code
 from .exercise import every_mode
-from .experiment import Data, PerturbExperiment
+from .experiment import Data, PaperTraining, PerturbExperiment
 from .truth import find_truth_table
 
 if TYPE_CHECKING:
@@ -174,7 +175,7 @@ class PerturbJob(Classifying):
         table = Table.from_columns(inputs | outputs)
         return Copy("kept-data.csv", table.save, {f"data.{k}": v for k, v in keys.items()})
 
-    def model(self) -> PerturbModel:
+    def model(self) -> Model:
         return PerturbModel(self.shape)
 
     def block_vectors(self, design: Design, block: str) -> "list[Step]":
@@ -188,7 +189,10 @@ class PerturbJob(Classifying):
         return ((features.astype(np.int32) * 4 * one + 255) // 510 - one).astype(np.int8)
 
     def start(self, session: Session) -> None:
-        session.configure(**self.codes, loops=self.loops, restart=self.restart or 0)
+        codes = {name: code for name, code in self.codes.items() if name in session.settings}
+        session.configure(**codes, loops=self.loops, restart=self.restart or 0)
+        if isinstance(training := self.experiment.training, PaperTraining):
+            session.configure(tested=Tested[training.tested.upper()])
         for region in session.layout.regions:
             blank = np.zeros(region.shape, np.uint8)
             session.write(region.name, self.table if region.name == "table" else blank)

@@ -7,10 +7,11 @@ import numpy as np
 from ....sim_models.fixed import Array
 from ....sim_models.perturb.loop import Loop
 from ...runs.job import Row
-from ...runs.plots import confusion_matrix
+from ...runs.plots import classifier_plots, confusion_matrix
 from ...runs.runner import Result
 from ...support.page import Plot, Table, new_figure
 from .job import PerturbJob
+from .node import NodeJob
 
 
 def plots(job: PerturbJob, result: Result) -> Iterator[Plot]:
@@ -21,6 +22,11 @@ def plots(job: PerturbJob, result: Result) -> Iterator[Plot]:
         yield loop_histogram(converged_loops(result.history), job.trials * job.stages, job.loops)
     if job.data:
         yield confusion_matrix(job.folds[-1].test_y, outputs["label"], job.data.titles)
+    yield hysteresis_loop(job.loop)
+
+
+def node_plots(job: NodeJob, result: Result) -> Iterator[Plot]:
+    yield from classifier_plots(job.data, result)
     yield hysteresis_loop(job.loop)
 
 

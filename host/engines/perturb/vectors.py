@@ -11,7 +11,7 @@ from ....rtl.layout import Region, Struct, struct
 from ....rtl.perturb.adapter import ConverterAdapter
 from ....rtl.perturb.controller import TIMEOUT_BITS, controller_regions, rule_fields
 from ....rtl.perturb.devices import device_regions
-from ....rtl.perturb.port import Op, command_stream, reply_stream
+from ....rtl.perturb.port import command_stream, reply_stream
 from ....sim_models.fixed import Array
 from ....sim_models.perturb import array as golden
 from ....sim_models.perturb.controller import Controller, Rule, train
@@ -22,6 +22,7 @@ from ....sim_models.perturb.shape import (
     LOOP_BITS,
     SIGNAL_BITS,
     Kind,
+    Op,
     PerturbShape,
     Pulse,
     Status,
@@ -63,8 +64,8 @@ def answer(array: golden.DeviceArray, command: Payload) -> list[Payload]:
         return [{"value": int(value)} for value in array.outputs]
     device = command["device"]
     if command["op"] == Op.READ:
-        level = golden.read_level(array, device, command["falling"])
-        return [{"value": int(array.conductances[device]), "level": level}]
+        level, conductance = golden.read(array, device, command["falling"])
+        return [{"value": conductance, "level": level}]
     flags = sum(flag for flag in Pulse if command[flag.name.lower()])
     return [{"value": golden.pulse(array, device, command["level"], int(flags))}]
 
@@ -168,11 +169,12 @@ class BlockVectors:
     def array(self) -> list[Step]:
         return self.devices(whole=True)
 
-    def adapter(self, converters: Converters | None = None) -> list[Step]:
+    def adapter(self, converters: Converters | None = None, codes: Any = None) -> list[Step]:
         """With the settings and the table of the job's device, and then with arbitrary ones."""
         converters, loop, random = converters or Converters(), self.job.loop, self.random
         low, high = loop.device.resets
         own = converters.settings(loop, low - loop.unit, high + loop.unit)
+        own = {name: codes[name] for name in own} if codes else own
         inverse, steps = inverse_table(loop), []
         if self.shape.rule == "paper":
             steps += loading(dict(enumerate(inverse.ravel().tolist())), "inverse")
@@ -218,7 +220,11 @@ class BlockVectors:
     def prepared_controller(self, timeout: int, **changes: int) -> tuple[list[Step], Controller]:
         """Steps that load random patterns, and the golden controller that they make."""
         shape = self.shape
-        codes = self.job.codes | {"last_row": 1, "goal": 0, "loops": 3, "restart": 2} | changes
+        codes = (
+            self.job.codes
+            | {"tested": 0, "last_row": 1, "goal": 0, "loops": 3, "restart": 2}
+            | changes
+        )
         rows = codes["last_row"] + 1
         inputs, targets = (
             self.random.integers(-128, 128, (rows, n), np.int8)
@@ -289,7 +295,7 @@ class BlockVectors:
         ]
 
     def _log(self, controller: Controller, resume: int) -> list[list[int]]:
-        length = 100 * self.shape.devices + 99
+        length = 200 * self.shape.devices + 99
         logged = self.new_array(log_pulses=1, log_port=1, log_length=length)
         train(controller, logged, resume, 1)
         return cast(list[list[int]], logged.log[: logged.cursor[golden.LOGGED]].tolist())

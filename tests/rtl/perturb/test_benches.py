@@ -6,13 +6,12 @@ import pytest
 from synloom.host.api import load_job
 from synloom.host.engines.perturb.vectors import BlockVectors, answer
 from synloom.rtl.perturb.adapter import ConverterAdapter
-from synloom.rtl.perturb.port import Op
 from synloom.rtl.perturb.rules import controller
 from synloom.rtl.perturb.source import DrawSource
 from synloom.sim_models.errors import SynloomError
 from synloom.sim_models.perturb.array import next_draw
 from synloom.sim_models.perturb.converters import Converters, inverse_table
-from synloom.sim_models.perturb.shape import Status
+from synloom.sim_models.perturb.shape import Op, Status
 from synloom.sim_models.randomness import draw
 from synloom.testbench.bench import Bench
 

@@ -8,7 +8,7 @@ import pytest
 import synloom
 from synloom.host.api import load_job
 from synloom.sim_models.errors import SynloomError
-from synloom.sim_models.perturb.array import device_array, pulse, read_level, renew
+from synloom.sim_models.perturb.array import device_array, pulse, read, renew
 from synloom.sim_models.perturb.device import LoopDevice, paper_device
 from synloom.sim_models.perturb.loop import Loop
 from synloom.sim_models.perturb.shape import PerturbShape
@@ -85,7 +85,7 @@ def test_reading_back_inverts_the_table_on_a_varied_device():
     assert array.offsets.std() * loop.pitch == pytest.approx(0.1, rel=0.1)
     for device, level in enumerate(range(300, 700, 7)):
         pulse(array, device, level, RESET | device % 2)
-        assert read_level(array, device, device % 2) == level
+        assert read(array, device, device % 2)[0] == level
 
 
 def test_the_adaptive_rule_keeps_just_the_steps_that_lower_the_error():
