@@ -16,6 +16,7 @@ BOARDS = {
     "digits-binary": ["icebreaker", "hx8k", *LARGE, "ecpix5", "tang-nano-9k"],
     "xor": ["icebreaker", *LARGE],
     "denoise": LARGE,
+    "digits-perturb": LARGE,
     "mnist-binary-small": ["icebreaker"],
     # These need more memory than any board of the table has.
     "mnist-binary-large": [],

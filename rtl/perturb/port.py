@@ -17,6 +17,7 @@ from ...sim_models.perturb.shape import (
     FRACTION,
     INPUT_BITS,
     INPUT_FRACTION,
+    Op,
     PerturbShape,
 )
 from ..layout import index_field, struct
@@ -43,17 +44,17 @@ def inputs_field(shape: PerturbShape) -> Field:
 
 def command_stream(shape: PerturbShape) -> stream.Signature:
     ops = {
-        0: "pulse: write `level` to `device`; one reply",
-        1: "measure: apply `inputs`; one reply for each output, in order",
-        2: "read `device`, which only the paper's rule does; one reply",
+        Op.PULSE.value: "pulse: write `level` to `device`; one reply",
+        Op.MEASURE.value: "measure: apply `inputs`; one reply for each output, in order",
+        Op.READ.value: "read `device`, which only the paper's rule does; one reply",
     }
     level = "A pulse's voltage, in even steps from the bottom of its branch of the loop."
     given: tuple[Field, ...] = (inputs_field(shape),)
     if node := shape.rule == "node":
         ops |= {
-            1: "measure: one reply for each hidden neuron, and then one for each output",
-            3: "nudge: add `value` to hidden neuron `line`'s sum; one reply for each output",
-            4: "drive: put `value` on the input `line`; no reply",
+            Op.MEASURE.value: "measure: a reply for each hidden neuron, then for each output",
+            Op.NUDGE.value: "nudge: add `value` to hidden sum `line`; a reply for each output",
+            Op.DRIVE.value: "drive: put `value` on the input `line`; no reply",
         }
         given = (
             index_field("line", max(shape.inputs, shape.hidden), "An input or a hidden neuron."),

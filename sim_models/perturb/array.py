@@ -1,7 +1,6 @@
 """Golden model of the array: hysteretic devices in differential pairs, and clipping neurons."""
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
@@ -21,13 +20,11 @@ from .shape import (
     Pulse,
 )
 
-Function = TypeVar("Function")
-
 kernel = compiled(_nrt=False, forceinline=True)
 """Kernels allocate nothing and are inlined, so a call neither counts nor copies its arrays."""
 
-INLINED = {"_nrt": False, "forceinline": True}
-portable: Callable[[Function], Function] = register_jitable(**INLINED)
+INLINED: Any = {"_nrt": False, "forceinline": True}
+portable = register_jitable(**INLINED)
 """For the controllers: inlined when a kernel calls them, and plain Python otherwise."""
 
 KEY, DRAWS, LOGGED = range(3)
@@ -195,7 +192,7 @@ def exact_sum(weights: Array, inputs: Array, fraction: int) -> int:
     total = weights[len(inputs)] << fraction
     for line in range(len(inputs)):
         total += weights[line] * inputs[line]
-    return total  # type: ignore[no-any-return]
+    return total
 
 
 @kernel

@@ -39,10 +39,12 @@ class Loaded(Protocol):
     """What the vectors take from a job."""
 
     experiment: PerturbExperiment
-    shape: PerturbShape
     loop: Loop
     table: Array
     codes: dict[str, int]
+
+    @property
+    def shape(self) -> PerturbShape: ...
 
 
 Payload = dict[str, Any]

@@ -66,6 +66,7 @@ class Mover(wiring.Component):
     threshold: Signal
     o: Any
     busy: Signal
+    controls: Any
 
     def __init__(self, shape: PerturbShape) -> None:
         self.shape, line = shape, range(shape.hidden + shape.inputs + 1)

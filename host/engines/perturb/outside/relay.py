@@ -43,7 +43,9 @@ class RelayMachine(Machine):
     def process(self, samples: Records, shuffle: int | None, advance: Advance) -> Records:
         sample, results = self.layout.sample, []
         for number in sample_order(record_count(samples), shuffle):
-            for beat in pack(sample.beat, beats(sample, take(samples, [number])), self._size):
+            for beat in pack(
+                sample.beat, beats(sample, take(samples, slice(number, number + 1))), self._size
+            ):
                 results += self._converse([Carried.BEAT], beat[None])
             advance(1)
         rows = np.array([row[: self.layout.result_bytes] for row in results], np.uint8)
