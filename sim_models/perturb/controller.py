@@ -58,7 +58,7 @@ def measure(controller: Controller, array: Any, first: int, last: int) -> int:
     for row in range(first, last + 1):
         apply(array, controller.inputs[row])
         for output in range(len(array.outputs)):
-            target = controller.targets[row, output] * (1 << (FRACTION - INPUT_FRACTION))
+            target = int(controller.targets[row, output]) * (1 << (FRACTION - INPUT_FRACTION))
             miss = target - array.outputs[output]
             error += (miss * miss) >> (2 * FRACTION - ERROR_FRACTION)
     return error

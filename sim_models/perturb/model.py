@@ -104,8 +104,7 @@ class LearnerModel(Model):
                 wire.log += [(Kind.OUTPUT, 0, *output) for output in enumerate(wire.outputs)]
             else:
                 controller = controller_of(self, self.shape)
-                wide = controller._replace(targets=controller.targets.astype(np.int64))
-                train(wide, wire, mode == Mode.RESUME, 1)
+                train(controller, wire, mode == Mode.RESUME, 1)
                 self.regions["controls"][...] = self.shape.packed(controller.controls)
                 self.counters["trials"] += 1
             log += wire.log

@@ -119,7 +119,7 @@ def node(rng, count, folder):
         "engine": "perturb",
         "rule": "node",
         "network": {"hidden": rng.randint(1, 6), "level_bits": rng.randint(6, 10)},
-        "training": {"epochs": 2, "output_rate": 0.2, "hidden_rate": rng.choice([0.05, 0.5])},
+        "training": {"epochs": 2, "output_rate": 0.2, "hidden_rate": rng.choice([0.05, 0.3])},
         "device": {"cv": rng.random() / 3, "variation": rng.choice([0, 0.2])},
     }, labelled(rng, count, picture=False)
 

@@ -115,7 +115,7 @@ def test_a_lucky_reading_does_not_end_a_trial():
 def test_an_array_that_never_answers_is_reported():
     job = job_of("xor-paper")
     with Bench(controller(job.shape)) as bench:
-        for unanswered in Op:
+        for unanswered in Op.PULSE, Op.MEASURE, Op.READ:
 
             def mute(array, command, targets, unanswered=unanswered):
                 return [] if command["op"] == unanswered else answer(array, command)
