@@ -1,5 +1,6 @@
 """Running a project's tools: the open ones that come with Synloom, or the vendor's."""
 
+import inspect
 import json
 import shlex
 import shutil
@@ -40,6 +41,10 @@ class Flow:
         self.fitting, self.family = fitting, fitting.board.family
         self.mhz = fitting.link.clock_hz / 1e6
         self.project = plan(fitting)
+        # The cache holds what this code makes of the tools' output, too.
+        readers = (area, longest_path, type(self.family))
+        sources = (Path(inspect.getfile(reader)).read_text("utf-8") for reader in readers)
+        self.inputs = [*self.project.inputs, *sources]
 
     def _area(self, cells: dict[str, Any]) -> Area:
         counted = self.family.cells.items()
@@ -64,7 +69,7 @@ class OpenFlow(Flow):
                 "use --project DIR, and run its script"
             )
         self.routing = [word for word in commands[1][1:] if word != "--quiet"]
-        self.inputs = [*self.project.inputs, self.router, tool_version(self.router)]
+        self.inputs.append(tool_version(self.router))
 
     def synthesise(self) -> Built:
         folder = cached("netlists", self.inputs, self._synthesise)
@@ -163,7 +168,7 @@ class VendorFlow(Flow):
             (folder / "area.json").write_text(json.dumps(self._area(_cells(folder / "top.json"))))
             (folder / "top.json").unlink()
 
-        folder = cached("netlists", [*self.project.inputs, script], make)
+        folder = cached("netlists", [*self.inputs, script], make)
         parts = json.loads((folder / "area.json").read_text())
         room = vars(resources) | {"flip_flops": 2 * resources.luts}
         utilization = {
@@ -195,7 +200,7 @@ class VendorFlow(Flow):
             if not met:
                 (folder / str(family.bitstream)).unlink(missing_ok=True)
 
-        folder = cached("bitstreams", [*self.project.inputs, program(commands[0][0])], make)
+        folder = cached("bitstreams", [*self.inputs, program(commands[0][0])], make)
         report = family.vendor_report(folder)
         fmax = 1e3 / (1e3 / self.mhz - report.slack_ns)
         bitstream = self._bitstream(folder)

@@ -1,5 +1,6 @@
 """``build``, ``flash`` and ``serve``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -178,6 +179,8 @@ def serve_command(
     **arguments: Any,
 ) -> None:
     """Simulate a board behind a serial port, whose name is the first line printed."""
+    from ...boards.fitting import fit
+    from ...rtl.link.protocol import BAUDS
     from ...testbench.serve import serve
     from ...testbench.virtual_board import Noise, VirtualBoard
     from ..support.files import check_outputs
@@ -186,6 +189,9 @@ def serve_command(
     job, fitting = _fit(**arguments)
     check_outputs([vcd], overwrite, [arguments["board"], *job.inputs])
     model = job.pad_model(instance_of(array))
+    if not fitting.board.baud:  # There is no real bridge, and a low rate simulates slowly.
+        quick = replace(fitting.board, baud=max(BAUDS))
+        fitting = fit(fitting.design, quick, arguments["clock"], arguments["baud"])
     board = VirtualBoard.of(fitting, baud_error / 100, vcd)
     if model:
         board.attach(model)

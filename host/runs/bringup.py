@@ -53,7 +53,7 @@ class Flasher:
         raise LinkError(f'openFPGALoader ended with "{said}", but {fault}: {remedy}')
 
     def _ports(self) -> Iterator[str]:
-        """No other device is written to. Of a bridge's ports the first is the programmer's."""
+        """Only those of the board's kind of bridge; the last first, as the first is for JTAG."""
         if self.port:
             yield self.port
         else:
