@@ -140,8 +140,7 @@ class OpenFlow(Flow):
         counts = _report(folder)["utilization"]
         return {
             resource: {key: counts[cell][key] for key in ("used", "available")}
-            for resource, cells in self.family.cells.items()
-            for cell in cells
+            for resource, (cell, *_) in self.family.cells.items()
             if cell in counts
         }
 

@@ -82,7 +82,8 @@ class Family:
     packer: str | None = None
     """The open tools that come with Synloom, after Yosys."""
     cells: Mapping[str, Mapping[str, int]] = {}
-    """For each resource, the cell types that use it, and how much of it each takes."""
+    """For each resource, the cell types that use it, and how much of it each takes. The first
+    is its name in nextpnr's report."""
 
     def plls(self, input_hz: float, platform: Any) -> Iterator[Pll]:
         """Every setting within the data sheet's limits; of equal clocks, the better first."""

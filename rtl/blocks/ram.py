@@ -76,3 +76,13 @@ class Ram(wiring.Component):
             host.read_data.eq(self.read_data),
         ]
         return m
+
+
+def delayed_in_ram(m: Module, value: Any, cycles: int) -> Any:
+    """As ``delayed``, for two cycles or more, in a block RAM in place of flip-flops."""
+    ram = Ram(len(value), 1 << cycles.bit_length())
+    m.submodules += ram
+    m.d.sync += ram.read_address.eq(ram.read_address + 1)
+    m.d.comb += [ram.write_address.eq(ram.read_address + cycles - 1), ram.write.eq(1)]
+    m.d.comb += ram.write_data.eq(value)
+    return ram.read_data.as_signed() if value.shape().signed else ram.read_data

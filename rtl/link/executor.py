@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Signal, Value
+from amaranth import Cat, Const, Module, ResetInserter, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
@@ -64,7 +64,9 @@ class Executor(wiring.Component):
         m.submodules.unpacker = unpacker = Unpacker(layout.sample)
         m.submodules.feed = feed = Queue(8)
         m.submodules.answers = answers = Queue(8)
-        m.submodules.crc = crc = CRC32_ISO_HDLC(8).create()
+        # A reset is free, where the unit's own ``start`` doubles its logic.
+        crc, restart = CRC32_ISO_HDLC(8).create(), Signal()
+        m.submodules.crc = ResetInserter(restart)(crc)
         wiring.connect(m, feed.o, unpacker.i)
         wiring.connect(m, unpacker.o, shell.samples)
         wiring.connect(m, answers.o, wiring.flipped(self.o))
@@ -144,7 +146,7 @@ class Executor(wiring.Component):
             with m.State("repeat"):
                 m.next = "byte"
                 with m.If(~more):
-                    m.d.comb += crc.start.eq(command[Command.CHECKSUM])
+                    m.d.comb += restart.eq(command[Command.CHECKSUM])
                     m.next = "command"
             with m.State("byte"):
                 self._byte(m, command, step, feed.i, answer, reply)

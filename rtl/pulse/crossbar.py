@@ -8,7 +8,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...sim_models.fixed import Array, Field
-from ...sim_models.pulse.formats import CODE_BITS, LEVEL_BITS, VARIANCE_BITS
+from ...sim_models.pulse.formats import CODE_BITS, LEVEL_BITS, POWER_BITS, VARIANCE_BITS
 from ...sim_models.pulse.shape import PulseShape
 from ..blocks.arithmetic import chosen, tree_sum
 from ..blocks.pipeline import delayed
@@ -78,6 +78,8 @@ class Crossbar(wiring.Component):
         The first sum set aside, from ``SUM_LATENCY`` cycles after the close.
     variance : Out
         In a physical shape, that sum's Σ power × variance, a cycle after it.
+    term : Out
+        In a physical shape, the first lane's power × variance, eight cycles after its access.
     advance : In(1)
         Show the next column's ``sum``.
     pair, place : Out
@@ -93,6 +95,7 @@ class Crossbar(wiring.Component):
     i: Any
     sum: Signal
     variance: Signal
+    term: Signal
     variances: Any
     advance: Signal
     pair: Any
@@ -114,6 +117,7 @@ class Crossbar(wiring.Component):
                 "store": In(stream.Signature(data.StructLayout({"place": place, "pair": PAIR}))),
                 "host": In(RegionSignature(PAIR.size, conductance_region(shape, lanes).depth)),
                 "variance": Out(shape.variance_bits),
+                "term": Out(VARIANCE_BITS + 1 + POWER_BITS),
                 "variances": In(RegionSignature(VARIANCE_BITS, VARIANCES.depth)),
             }
         )
@@ -172,6 +176,7 @@ class Crossbar(wiring.Component):
             m.submodules[f"variance{n}"] = table = PairVariance()
             m.d.comb += [table.pair.eq(pair), *table.follow(writes)]
             products.append(delayed(m, table.variance * power))
+        m.d.comb += self.term.eq(products[0])
         return products
 
     def _locate(self, m: Module) -> Value:

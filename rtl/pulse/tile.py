@@ -11,6 +11,7 @@ from ...sim_models.pulse.shape import PulseShape
 from ..blocks.arithmetic import saturated
 from ..blocks.mixer import LATENCY, Mixer
 from ..blocks.pipeline import delayed
+from ..blocks.ram import delayed_in_ram
 from ..core import region_ports
 from ..layout import struct
 from .crossbar import Crossbar, access_layout, conductance_region
@@ -205,10 +206,11 @@ class Tile(wiring.Component):
         if shape.physical:
             timing, late = self.timing, self.read.signature.latency - draws.LATENCY
             noise = self._noise(m, valid, crossbar, draws)
-            forward = delayed(m, delayed(m, forward, late - 1) + noise)
+            waiting = delayed_in_ram if self.held else delayed
+            forward = delayed(m, waiting(m, forward, late - 1) + noise)
             sensed = delayed(m, sensed, late, reset=True)
             late = timing.back_latency - crossbar.PAIR_LATENCY - 3
-            total = delayed(m, delayed(m, total, late - 1) + noise)
+            total = delayed(m, self._carry(m, total, late - 1) + noise)
             ended = self._after(m, ended, late)
             noise = delayed(
                 m, noise >> f.LEVEL_BITS, timing.pulse_latency - 2 - timing.noise_latency
@@ -302,14 +304,23 @@ class Tile(wiring.Component):
 
     def _noise(self, m: Module, launch: Any, crossbar: Crossbar, draws: KeyedDraws) -> Any:
         """The noise of each forward sum, backward sum and verifying read, in time for it."""
-        m.submodules.variance = table = PairVariance()
         m.submodules.noise = noise = ReadNoise(self.shape.variance_bits)
         wiring.connect(m, wiring.flipped(self.variances), crossbar.variances)
         op, at = self.device.operation.payload, crossbar.PAIR_LATENCY
         backward = op.action == BACK
         size = delayed(m, Mux(backward, abs(op.error)[: f.LEVEL_BITS], f.FULL))
-        power = self._carry(m, power_of(m, self._carry(m, size, 1)), at - 2)
-        term = delayed(m, table.variance * power)
+        if self.held and self.lanes == 1:  # The lane's own tables and multipliers are idle.
+            with m.If(~self.read.drive.valid):
+                m.d.comb += crossbar.i.payload.level.eq(size)
+            term = crossbar.term
+        else:
+            m.submodules.variance = table = PairVariance()
+            m.d.comb += [
+                table.pair.eq(crossbar.pair),
+                *table.follow(table_writes(m, self.variances)),
+            ]
+            power = self._carry(m, power_of(m, self._carry(m, size, 1)), at - 2)
+            term = delayed(m, table.variance * power)
         variance, fresh = Signal(self.shape.variance_bits, reset_less=True), Signal(init=1)
         last = self._carry(m, op.last | ~backward, at + 3)
         with m.If(delayed(m, launch, at + 3, reset=True)):
@@ -319,8 +330,6 @@ class Tile(wiring.Component):
         )
         bell, forward = low + high, delayed(m, crossbar.advance)
         m.d.comb += [
-            table.pair.eq(crossbar.pair),
-            *table.follow(table_writes(m, self.variances)),
             noise.variance.eq(delayed(m, Mux(forward, crossbar.variance, variance))),
             noise.bell.eq(delayed(m, Mux(forward, bell, delayed(m, bell, 3)))),
             noise.loudness.eq(self.settings.loudness),

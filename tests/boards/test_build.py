@@ -29,6 +29,8 @@ def test_a_small_design_meets_timing_in_each_family(cli, tmp_path, board, clock,
     used = {name: count["used"] for name, count in built["utilization"].items()}
     assert used["ram_blocks"] * (4096 if board == "icebreaker" else 18_432) > 40_960
     assert used.get("flip_flops", used["luts"]) < 8000
+    for name in "luts", "ram_blocks":
+        assert sum(part[name] for part in built["area"].values()) == pytest.approx(used[name], 0.05)
 
 
 def test_missed_timing_hands_over_no_bitstream(cli, tmp_path):
