@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class RemoteDriver(Driver):
         self._deferred: list[bytes] = []
         self._written: dict[int, bytes] = {}
         self._held = None
-        found = json.loads(self._exchange([command(Command.IDENTIFY)]))
+        found = identify(link)
         _compare(found, wanted, link.transport.name)
         build, store, store_bytes, *boot = found[3:]
         self._held = boot[0] if boot and not boot[1] else None
@@ -115,6 +116,17 @@ class RemoteDriver(Driver):
         elif deferred:
             self._held, self._written = None, {}
         return self.link.exchange(chain(deferred, commands))
+
+
+def identify(link: Link) -> list[Any]:
+    """The identity of a greeted board."""
+    try:
+        return list(json.loads(link.exchange([command(Command.IDENTIFY)])))
+    except (ValueError, TypeError):
+        raise GatewareError(
+            f"{link.transport.name} answers with a garbled identity: flash it again, "
+            "at a lower --clock"
+        ) from None
 
 
 def _compare(found: list[object], wanted: Design, name: str) -> None:

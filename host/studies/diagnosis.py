@@ -1,6 +1,5 @@
 """Testing whatever bitstream a board holds: its link, its sample store and its engine."""
 
-import json
 import os
 import time
 from collections.abc import Callable
@@ -11,13 +10,12 @@ import numpy as np
 
 from ...driver.link import Link
 from ...driver.machine import GoldenMachine
-from ...driver.remote import RemoteDriver, WrongBitstreamError
+from ...driver.remote import RemoteDriver, WrongBitstreamError, identify
 from ...driver.serial_port import connect
 from ...driver.spaces import counter_bytes
-from ...driver.wire import command
 from ...rtl.design import Design
 from ...rtl.layout import COUNTERS
-from ...rtl.link.protocol import VERSION, Command
+from ...rtl.link.protocol import VERSION
 from ...sim_models.errors import SynloomError
 from ...testbench.twin import DifferenceError, Twin
 from ..engines.register import ENGINES, find_engine
@@ -57,7 +55,7 @@ def diagnose(port: str, baud: int | None) -> dict[str, Finding]:
 
 
 def _design(link: Link) -> Design:
-    version, engine, (name, *values), *_ = json.loads(link.exchange([command(Command.IDENTIFY)]))
+    version, engine, (name, *values), *_ = identify(link)
     designs = find_engine(engine).designs if engine in ENGINES and version == VERSION else {}
     for design in designs:
         kind = get_type_hints(design)["shape"]
