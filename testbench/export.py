@@ -18,7 +18,7 @@ from .verilog import Port
 RESET_CYCLES = 8
 MOST_PATIENCE = 1 << 28
 ICARUS_WORDS = 150_000
-"""Icarus shows undefined values, but takes about half a minute for vectors of this length."""
+"""Icarus shows undefined values, but takes up to some minutes for vectors of this length."""
 
 
 def render(folder: Path, template: str, /, **values: Any) -> str:

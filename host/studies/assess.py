@@ -28,9 +28,9 @@ LEAST_SEEDS, USUAL_SEEDS, MOST_SEEDS = 3, 10, 1000
 LEAST_EPOCHS, MOST_EPOCHS = 2, 200
 WORKERS_PAY = 2_000_000
 """Samples to present in all, from which worker processes repay their start."""
-WORTH_A_TARGET, RECOVERED = 0.01, 0.75
-"""A gain that is worth a search, and the share of it that a target must bring."""
-HALVINGS = ((1, 2), (3, 4), (5, 6), (8, 10))
+WORTH_A_TARGET, RECOVERED, NEARLY_ALL = 0.01, 0.75, 0.95
+"""A gain that is worth a search, and the least and the most of it that a target must bring."""
+HALVINGS = ((1, 2), (3, 4), (5, 6), (7, 8), (9, 10))
 
 
 class Device(DeviceRecord):
@@ -212,12 +212,16 @@ class _Pool:
 def _target(found: Findings, effect: Effect, trainer: Trainer, pool: _Pool) -> Target:
     """Halve an imperfection until the device learns or, if it does already or never will, until
     it has most of the gain."""
-    name, method, imperfection = effect.name, effect.method, found.plan.imperfections[effect.name]
+    name, imperfection = effect.name, found.plan.imperfections[effect.name]
+    turns = found.passes(name) and not found.learns
+    method = found.method if turns else effect.method
     own, without = found.accuracy(DEVICE, method), found.accuracy(name, method)
     if isinstance(imperfection.target, str):
         return Target(name, imperfection.target, method, without)
-    goal, mark = own.mean + RECOVERED * effect.gain.mean, found.pass_mark or 0
-    goal = mark if own.mean < mark <= without.mean else goal
+    gain, mark = without.mean - own.mean, found.pass_mark or 0
+    goal = own.mean + RECOVERED * gain
+    if own.mean < mark <= without.mean:  # A mark on the plateau would leave the choice to chance.
+        goal = min(mark, own.mean + NEARLY_ALL * gain)
     for halvings in HALVINGS:
         shares = [0.5**n for n in halvings]
         variants = ({**method.keys, **imperfection.left(share)} for share in shares)

@@ -100,6 +100,10 @@ def _targets(found: Findings) -> Iterator[str]:
     ]
     if aims:
         yield f"What would help: {'; or '.join(aims)}."
+    if not found.learns and found.effects and not any(found.passes(e.name) for e in found.effects):
+        best = max(found.accuracy(effect.name).mean for effect in found.effects)
+        method = _under(found, found.method)
+        yield f"No single removal makes it learn{method}: the best gives {best:.1%}."
 
 
 def _doubts(found: Findings) -> Iterator[str]:

@@ -36,6 +36,8 @@ STEPS = rf"{PULSES}|n|steps?"
 """These count pulses too, unless a time or a voltage is what they step through."""
 PULSED = r"v?pulses?|vp|amplitude|v?write|v?prog\w*"
 WRITES = rf"{PULSED}|v?gate|v?gs?"
+PULSE_FIELDS = ("volts", "signs", "light")
+CONDITIONS = r"temp\w*|humidity|rh|strain|pressure|field|concentration|angle|wavelength"
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})*")
 
 
@@ -73,6 +75,8 @@ def _series(roles: Roles, column: Column, options: FitOptions, notes: list[str])
     elif options.unit is None:
         _check_scale(name, unit, values, place)
     beside = _beside(roles, column, options)
+    if options.kind is None and not any(beside.get(key) is not None for key in PULSE_FIELDS):
+        _check_conditions(roles, column, place)
     volts = options.read_voltage
     if unit.quantity == "current" and volts is None and options.unit is None:
         volts = stated_volts(column.name) or _read_voltage(roles, notes)
@@ -105,6 +109,19 @@ def _series(roles: Roles, column: Column, options: FitOptions, notes: list[str])
     return Series(
         table.grid, name, column.title, convert, values, rows, rows, titles=titles, **beside
     )
+
+
+def _check_conditions(roles: Roles, column: Column, place: str) -> None:
+    """Reads that follow a temperature or the like have a stated cause other than pulses."""
+    for other in roles.table.columns:
+        if other.numeric and other is not column and mentions(other.name, CONDITIONS):
+            both = np.stack([roles.values(column), roles.values(other)])
+            both = both[:, np.isfinite(both).all(axis=0)]
+            if both.size and both.std(axis=1).all() and abs(np.corrcoef(both)[0, 1]) > 0.8:
+                raise SynloomError(
+                    f"{place} follows {other.title}, which may be its cause: if each row is the "
+                    "read after a pulse, give --kind pulse"
+                )
 
 
 def _check_scale(name: str, unit: Unit, values: Array, place: str) -> None:

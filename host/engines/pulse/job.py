@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 MAX_PAIRS = 1 << 24
 MAX_TRIMS = 1 << 22
 PROBES = 256
+MOST_WIRE_LOSS = 0.2
+"""Up to this, the wires' form in training is within 2% of full scale."""
 MAX_INPUTS = (1 << 16) - 1
 PRESENTATIONS, LEAST_EPOCHS, MOST_EPOCHS = 40_000, 3, 400
 RULES = {"gated": f.GATED, "plain": f.PLAIN, "sign": f.SIGN}
@@ -212,7 +214,12 @@ class PulseJob(ClassifierJob):
             self.periphery, codes, self.present(), self.probes(), counters, trained, verified
         )
         if self.shape.wires:
-            figures["wire_loss"] = self.periphery.wire_loss(codes)
+            figures["wire_loss"] = loss = self.periphery.wire_loss(codes)
+            if loss > MOST_WIRE_LOSS:
+                figures["assumptions"].append(
+                    f"only a rough form of the wires in training, since they take {loss:.0%} of "
+                    "the current (the last test is exact)"
+                )
         model = getattr(session.machine, "model", None)
         # The counts are not part of a saved state, so a resumed run has only some of them.
         if (

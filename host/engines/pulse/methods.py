@@ -28,7 +28,6 @@ SHARES = {
     "g_min_variation_share": "a σ of {} in G_min",
     "g_max_variation_share": "a σ of {} in G_max",
     "stuck_share": "{} of devices stuck",
-    "drift_share": "a loss of {} of the way to rest before the test",
 }
 
 
@@ -84,5 +83,7 @@ def assumptions(experiment: PulseExperiment, device: PulseDevice, scheme: int) -
         yield "no ADC"
     if not experiment.array.wire_ohms:
         yield "no wire resistance"
-    if not device.drift_share:
-        yield "no drift"
+    wait = experiment.device.wait_seconds
+    after = f"{wait:,.6g} s after training, with" if wait else "after"
+    loss = f"a test {after} a drift of {100 * device.drift_share:.3g}% of the way to rest"
+    yield loss if device.drift_share else "no drift"

@@ -92,5 +92,9 @@ def _over_sizes(job: PulseJob, trained: Array) -> Trend:
         f"The trained weights, with no further training, on tiles of each size with {ohms:g} Ω of "
         "wire from one device to the next, solved exactly."
     )
+    if job.shape.wires:
+        caption += (
+            f" They suit the wires that they were trained with, at {job.shape.tile_rows} rows."
+        )
     ticks: Any = {size: str(size) for size in sizes}
     return Trend("array-size", caption, "Lines of a tile", sizes, {"test": [found]}, True, ticks)

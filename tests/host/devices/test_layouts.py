@@ -206,3 +206,12 @@ REFUSED = {
 def test_what_is_no_pulse_curve_is_refused_by_name(table, fault):
     with pytest.raises(SynloomError, match=rf"reads\.csv.*{fault}"):
         Device.fit(table(*REFUSED[fault]))
+
+
+@pytest.mark.parametrize("heading", ["Temperature (K)", "RH (%)", "strain"])
+def test_reads_that_follow_a_condition_are_a_question(heading):
+    sweep = np.r_[np.arange(41), np.arange(39, -1, -1)]
+    noise = np.random.default_rng(0).normal(0, 0.05, (2, 81))
+    with pytest.raises(SynloomError, match="may be its cause"):
+        Device.fit({heading: 30.0 + sweep, "G (uS)": 2 + sweep + noise[0]})
+    assert Device.fit({heading: 30 + noise[1], "G (uS)": 2 + sweep + noise[0]}).pulses_up == 40

@@ -238,3 +238,10 @@ def test_energy_and_time_by_hand():
     assert run["array_seconds"]["writes"] == pytest.approx(pulses * 1e-6)
     assert pulses / 12 <= run["most_pulses_on_a_device"] <= pulses / 4
     assert synloom.run("digits-pulse", epochs=1)["energy_joules"] is None
+
+
+def test_a_run_names_its_wait_and_wires_that_take_too_much():
+    keys = {"device.wait_seconds": 100, "device.drift_exponent": 0.5, "array.wire_ohms": 500}
+    said = synloom.run("digits-pulse", device="epiram", overrides=keys, epochs=1)["assumptions"]
+    assert said[-2].startswith("a test 100 s after training, with a drift of 90%")
+    assert said[-1].startswith("only a rough form of the wires")
