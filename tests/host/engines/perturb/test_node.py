@@ -85,3 +85,7 @@ def test_a_saved_run_predicts_as_it_was_tested_on_the_gateware(tmp_path):
 )
 def test_a_bad_key_is_refused(refusal, key, message):
     assert message in refusal("run", "digits-perturb", "--set", key)
+
+
+def test_a_short_run_keeps_its_digest():
+    assert synloom.run("digits-perturb", epochs=2, limit=100).digest.startswith("e7dbec24a580a87f")
