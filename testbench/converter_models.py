@@ -1,4 +1,4 @@
-"""An AD5628 and two AD7476A at their pins, after their data sheets, joined to an analog array."""
+"""An AD5628 and two AD7476A at their pins, joined to an analog array."""
 
 import functools
 from dataclasses import dataclass, field

@@ -21,6 +21,7 @@ from .units import (
     RESCALED,
     Unit,
     conversion,
+    direction,
     heading,
     log_base,
     mentions,
@@ -36,7 +37,6 @@ STEPS = rf"{PULSES}|n|steps?"
 """These count pulses too, unless a time or a voltage is what they step through."""
 PULSED = r"v?pulses?|vp|amplitude|v?write|v?prog\w*"
 WRITES = rf"{PULSED}|v?gate|v?gs?"
-PULSE_FIELDS = ("volts", "signs", "light")
 CONDITIONS = r"temp\w*|humidity|rh|strain|pressure|field|concentration|angle|wavelength"
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})*")
 
@@ -75,7 +75,8 @@ def _series(roles: Roles, column: Column, options: FitOptions, notes: list[str])
     elif options.unit is None:
         _check_scale(name, unit, values, place)
     beside = _beside(roles, column, options)
-    if options.kind is None and not any(beside.get(key) is not None for key in PULSE_FIELDS):
+    marked = any(beside.get(key) is not None for key in ("volts", "signs", "light"))
+    if not (options.kind or marked or beside.get("axis") == "pulse" or direction(name)):
         _check_conditions(roles, column, place)
     volts = options.read_voltage
     if unit.quantity == "current" and volts is None and options.unit is None:
