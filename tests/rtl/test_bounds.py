@@ -163,7 +163,7 @@ def back_propagated_errors(kind, size):
 ACCUMULATORS = {
     row_sums: (RowReader, 784, "signed(self.shape.sum_bits), name", "signed(6), name"),
     bucket_sums: (BucketSummer, 100, "(signed(score_bits))),", "(signed(score_bits - 2))),"),
-    votes: (VoteArray, 216, "Signal.like(self.o.payload,", "Signal(signed(4),"),
+    votes: (VoteArray, 216, "Signal(first.shape(),", "Signal(signed(4),"),
     neuron_sums: (Layer, 16, " + bits_for(self.groups))", " - 1)"),
     squared_errors: (ErrorMeter, 150, "Out(shape.error_bits)", "Out(shape.error_bits - 2)"),
     spikes: (SpikingSynapse, 8, "range(-count * length**2, count * length**2 + 1)", "range(-9, 9)"),
