@@ -51,6 +51,7 @@ def load_experiment(
     count only where they are not None.
     """
     name, raw = _read(source)
+    preset = copy.deepcopy(raw) if name in preset_names() else None
     for key, value in (overrides or {}).items():
         assign(raw, key, value)
     kind = find_engine(raw.get("engine"), name).task(raw).experiment
@@ -62,7 +63,7 @@ def load_experiment(
             if key not in known_keys(kind, path):
                 raise SynloomError(f"--{option} does not apply to {name}: leave it out")
             assign(raw, kind.OPTIONS[option], value)
-    if name in preset_names() and _departs(raw, _read(source)[1]):
+    if preset and _departs(raw, preset):
         raw.pop("description", None)  # It would name other data or another network.
     try:
         experiment: Experiment = kind.model_validate(raw)

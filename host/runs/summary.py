@@ -18,6 +18,11 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def assumed(assumptions: Sequence[str]) -> list[str]:
+    """A sentence, if there are any."""
+    return [f"Assumed: {'; '.join(assumptions)}."] if assumptions else []
+
+
 def opening(figures: Mapping[str, Any]) -> list[str]:
     """The accuracy, and what was assumed."""
     lines = []
@@ -28,9 +33,7 @@ def opening(figures: Mapping[str, Any]) -> list[str]:
             + (f" on {size:,} test samples" if size else "")
             + ("." if baseline is None else f"; the commonest label alone gives {baseline:.1%}.")
         )
-    if assumed := figures.get("assumptions"):
-        lines.append(f"Assumed: {'; '.join(assumed)}.")
-    return lines
+    return lines + assumed(figures.get("assumptions", ()))
 
 
 def figure_lines(figures: Mapping[str, Any], verbose: bool) -> Iterator[tuple[str, str]]:
@@ -54,8 +57,7 @@ def methods(job: Job, assumptions: Sequence[str] = (), target: str = "golden") -
             f"test samples of {data.features:,} features, scaled to 8 bits, in "
             f"{len(data.classes)} classes."
         )
-    if assumptions:
-        sentences.append(f"Assumed: {'; '.join(assumptions)}.")
+    sentences += assumed(assumptions)
     where = "bit-exact golden model" if target == "golden" else f"gateware, on {target}"
     engine, version = job.experiment.engine, versions()["synloom"]
     return " ".join(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..engines.plan import Method
-from ..runs.summary import listed
+from ..runs.summary import assumed, listed
 from ..support.page import Table
 from ..support.statistics import Estimate
 from .findings import DEVICE, ENOUGH, FLOAT, IDEAL, RIVAL, Findings
@@ -24,9 +24,8 @@ def verdict(found: Findings) -> list[str]:
     if (mark := found.pass_mark) is not None:
         lines += [*_criterion(found, mark), _limit(found), *_targets(found), *_doubts(found)]
     lines += _rivalry(found)
-    assumed = found.details.figures.get("assumptions", ()) if found.details else ()
-    if assumed := [each for each in assumed if not each.startswith("no ")]:  # Those follow.
-        lines.append(f"Assumed: {'; '.join(assumed)}.")
+    taken = found.details.figures.get("assumptions", ()) if found.details else ()
+    lines += assumed([each for each in taken if not each.startswith("no ")])  # Those follow.
     if found.plan.not_given:
         lines.append(f"Neither measured nor set, so left out: {'; '.join(found.plan.not_given)}.")
     return [*lines, f"Not modelled: {'; '.join(found.plan.not_modelled)}."]
