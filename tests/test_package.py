@@ -21,7 +21,7 @@ MAY_IMPORT = {
     "testbench": {"boards", "driver", "rtl", "sim_models"},
     "host": {"testbench", "boards", "driver", "rtl", "sim_models"},
 }
-HOST = ["support", "data", "devices", "runs", "engines", "api", "studies", "cli"]
+HOST = ["support", "data", "devices", "networks", "runs", "engines", "api", "studies", "cli"]
 """Each imports only those before it."""
 SOURCES = [path for folder in MAY_IMPORT for path in (ROOT / folder).rglob("*.py")]
 

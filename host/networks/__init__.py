@@ -1,0 +1,1 @@
+"""Trained networks from other tools, in floating point."""

@@ -1,0 +1,1 @@
+"""Golden model of trained networks on programmed devices."""
