@@ -10,11 +10,12 @@ from typing import Any
 
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
-from .arrays import IDX_NAME, idx_files, read_idx, read_idx_set, read_numpy
+from .arrays import IDX_NAME, idx_files
 from .assembly import cut, from_arrays
+from .cifar import cifar_files
 from .dataset import Categories, Dataset
 from .kept import is_kept, read_kept, write_kept
-from .named import BUILT_IN, locate
+from .named import BUILT_IN, locate, read_arrays
 from .pictures import SUFFIXES, picture_files, read_folder, read_pictures
 from .section import DataSection
 from .table import read_labelled, read_rows
@@ -49,7 +50,7 @@ def read_samples(
     Of a set with a test part, that part. ``columns``, ``picture`` and ``categories`` are the
     training set's, and ``section`` has this file's sheet and decimal mark.
     """
-    if arrays := _arrays(name, labelled=False):
+    if arrays := read_arrays(name, labelled=False):
         return arrays[-2 if len(arrays) > 1 else 0], None
     path = locate(name)
     if not path.is_dir() and path.suffix.lower() not in SUFFIXES:
@@ -71,7 +72,7 @@ def data_files(source: object) -> Iterator[Path]:
         return
     path = locate(str(source))
     if path.is_dir():
-        yield from idx_files(path) or picture_files(path)
+        yield from cifar_files(path) or idx_files(path) or picture_files(path)
     else:
         yield from idx_files(path.parent) if IDX_NAME.search(path.name) else [path]
 
@@ -84,20 +85,10 @@ def _kept_path(section: DataSection) -> Path | None:
 def _read(section: DataSection, data: Any) -> Dataset:
     if data is not None:
         return _assemble(data, section, "the data")
-    if arrays := _arrays(section.source, labelled=True):
+    if arrays := read_arrays(section.source, labelled=True):
         return _assemble(arrays, section, section.source)
     path = locate(section.source)
     return read_folder(path, section) if path.is_dir() else read_labelled(path, section)
-
-
-def _arrays(name: str, labelled: bool) -> list[Array] | None:
-    """What a built-in set, or an IDX or NumPy file, holds; None for tables and pictures."""
-    if name in BUILT_IN:
-        return BUILT_IN[name]()
-    path = locate(name)
-    if idx_files(path) if path.is_dir() else IDX_NAME.search(path.name):
-        return read_idx_set(path) if labelled or path.is_dir() else [read_idx(path)]
-    return read_numpy(path, labelled) if path.suffix.lower() in (".npy", ".npz") else None
 
 
 def _assemble(data: Any, section: DataSection, name: str) -> Dataset:

@@ -108,11 +108,15 @@ class Samples:
 
     def sided(self, sides: Array, section: DataSection) -> Dataset:
         """``sides`` has train, val or test for each sample."""
+        tested = self.tested_side(sides)
+        order = np.argsort(draws(section.split_seed, "split", len(sides)))
+        return self.divided(order[sides[order] == "train"], order[sides[order] == tested], section)
+
+    def tested_side(self, sides: Array) -> str:
         tested = "test" if "test" in sides else "val"
         if tested == "test" and (unused := np.count_nonzero(sides == "val")):
             self.notes.append(f"{self.name}: the {unused:,} validation samples are not used.")
-        order = np.argsort(draws(section.split_seed, "split", len(sides)))
-        return self.divided(order[sides[order] == "train"], order[sides[order] == tested], section)
+        return tested
 
     def _note_outliers(self, scaling: Scaling) -> None:
         row, column = far_outside(scaling, self.rows)

@@ -16,7 +16,10 @@ MAX_VALUES = 1 << 30
 NO_VALUE = (-99, -999, -9999, -99999, 999, 9999, 99999)
 """Numbers that instruments and people put for a missing value."""
 
-CLOTHES = "T-shirt,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ankle boot"
+TITLES = {
+    "fashion-mnist": "T-shirt,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ankle boot",
+    "cifar10": "Airplane,Automobile,Bird,Cat,Deer,Dog,Frog,Horse,Ship,Truck",
+}
 
 Categories = tuple[tuple[str, ...], ...]
 
@@ -74,9 +77,7 @@ class Dataset:
 
     @property
     def titles(self) -> tuple[str, ...]:
-        """What figures call the classes."""
-        named = self.name == "fashion-mnist" and self.classes == tuple("0123456789")
-        return tuple(CLOTHES.split(",")) if named else self.classes
+        return titles_of(self.name, self.classes)
 
     @property
     def features(self) -> int:
@@ -102,6 +103,12 @@ class Dataset:
         return replace(
             self, train_x=x[:-count], train_y=y[:-count], test_x=x[-count:], test_y=y[-count:]
         )
+
+
+def titles_of(name: str, classes: tuple[str, ...]) -> tuple[str, ...]:
+    """What figures call the classes of the data set ``name``."""
+    named = name in TITLES and classes == tuple("0123456789")
+    return tuple(TITLES[name].split(",")) if named else classes
 
 
 def stratified(labels: Array, test_share: float, seed: int) -> tuple[Array, Array]:

@@ -10,7 +10,8 @@ import numpy as np
 from ...boards.tools import cache_folder
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
-from .arrays import idx_files
+from .arrays import IDX_NAME, idx_files, read_idx, read_idx_set, read_numpy
+from .cifar import ARCHIVE, cifar_files, read_cifar
 
 IDX_FILES = (
     "train-images-idx3-ubyte.gz",
@@ -33,8 +34,9 @@ DOWNLOADS = {
         "bef4ecab320f06d8554ea6380940ec79",
         "bb300cfdad3c16e7a12a480ee83cd310",
     ),
+    "cifar10": ("https://www.cs.toronto.edu/~kriz/", "c32a1d4ab5d03f1284b67883e8d87530"),
 }
-"""Each set's address, and the MD5 sums of its ``IDX_FILES``."""
+"""Each set's address, and the MD5 sums of its ``IDX_FILES`` or of its one archive."""
 
 DEBIAN_DATASETS = Path("/usr/share/datasets")
 
@@ -70,7 +72,8 @@ def locate(name: str) -> Path:
     """A path as given; else a folder under ``$SYNLOOM_DATA``, Debian's copy, or a download."""
     given = Path(name).expanduser()
     # A folder of results that is called mnist must not hide the data set.
-    if given.exists() and (name not in DOWNLOADS or (given.is_dir() and idx_files(given))):
+    holds_set = name in DOWNLOADS and given.is_dir() and (idx_files(given) or cifar_files(given))
+    if given.exists() and (name not in DOWNLOADS or holds_set):
         return given
     for root in os.environ.get("SYNLOOM_DATA"), DEBIAN_DATASETS:
         if root and Path(root, name).exists():
@@ -83,13 +86,26 @@ def locate(name: str) -> Path:
     )
 
 
+def read_arrays(name: str, labelled: bool) -> list[Array] | None:
+    """What a built-in set, or an IDX, CIFAR or NumPy file, holds; None for tables and pictures."""
+    if name in BUILT_IN:
+        return BUILT_IN[name]()
+    path = locate(name)
+    if files := cifar_files(path):
+        return read_cifar(files)
+    if idx_files(path) if path.is_dir() else IDX_NAME.search(path.name):
+        return read_idx_set(path) if labelled or path.is_dir() else [read_idx(path)]
+    return read_numpy(path, labelled) if path.suffix.lower() in (".npy", ".npz") else None
+
+
 def download(name: str) -> Path:
     import pooch
 
     address, *sums = DOWNLOADS[name]
     folder = cache_folder() / "data" / name
     pooch.get_logger().setLevel(logging.WARNING)
-    for file, md5 in zip(IDX_FILES, sums, strict=True):
+    files, wanted = ((ARCHIVE,), "it") if name == "cifar10" else (IDX_FILES, "the four IDX files")
+    for file, md5 in zip(files, sums, strict=True):
         if not (folder / file).exists():
             logging.getLogger("synloom").info("Downloading %s%s", address, file)
         try:
@@ -98,6 +114,6 @@ def download(name: str) -> Path:
             fault = "its checksum is wrong" if isinstance(error, ValueError) else "no answer"
             raise SynloomError(
                 f"could not download {address}{file} ({fault}): "
-                f"put the four IDX files in $SYNLOOM_DATA/{name}, or name their folder with --data"
+                f"put {wanted} in $SYNLOOM_DATA/{name}, or name that folder with --data"
             ) from None
     return folder

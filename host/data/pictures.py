@@ -4,16 +4,22 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from math import prod
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
+from ...sim_models.window import Size
 from .assembly import Samples, side_named
 from .cells import tidy
 from .dataset import MAX_VALUES, Dataset
 from .section import DataSection
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 SUFFIXES = (
     ".png",
@@ -47,53 +53,89 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def read_pictures(files: Sequence[Path], size: tuple[int, int]) -> Array:
-    """Grey pictures of (height, width), upright, on the scale of 8 bits whatever their depth."""
-    from PIL import Image, ImageOps
-
+    """Grey pictures of (height, width), on the scale of 8 bits whatever their depth."""
     if len(files) * size[0] * size[1] > MAX_VALUES // 4:
         raise SynloomError(f"{len(files):,} pictures of that size are too many: lower data.size")
     pictures = np.empty((len(files), *size), np.float32)
     for index, file in enumerate(files):
-        try:
-            with (
-                warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
-                file.open("rb") as stream,  # by name, Pillow garbles a turned, uncompressed TIFF
-                Image.open(stream) as opened,
-            ):
-                picture = ImageOps.exif_transpose(opened)
-                deep = picture.mode.startswith("I")
-                if picture.has_transparency_data and not deep:
-                    paper = Image.new("RGBA", picture.size, "white")
-                    picture = Image.alpha_composite(paper, picture.convert("RGBA"))
-                grey = picture if deep or picture.mode == "F" else picture.convert("L")
-                grey = Image.fromarray(np.asarray(grey, np.float32) / (257 if deep else 1))
-                pictures[index] = np.asarray(grey.resize(size[::-1], Image.Resampling.BOX))
-        except (Image.DecompressionBombWarning, Image.DecompressionBombError):
-            raise SynloomError(f"{file} has too many pixels: scale it down") from None
-        except (OSError, ValueError, SyntaxError):
-            raise SynloomError(f"{file} is damaged or not a picture: remove it") from None
+        pictures[index] = _resized(upright(file), size, "L")
     return pictures
 
 
+def read_bytes(files: Sequence[Path], size: Size) -> Array:
+    """Pictures as bytes of (height, width, channels): grey, or red, green and blue."""
+    if len(files) * prod(size) > MAX_VALUES:
+        raise SynloomError(f"{len(files):,} pictures of that size are too many: use a part of them")
+    pictures = np.empty((len(files), *size), np.uint8)
+    for index, file in enumerate(files):
+        if (picture := upright(file)).mode == "F":
+            raise SynloomError(f"{file} holds floats, and not bytes: save such samples as .npz")
+        levels = _resized(picture, size[:2], "RGB" if size[2] == 3 else "L")
+        pictures[index] = np.rint(np.atleast_3d(levels)).clip(0, 255)
+    return pictures
+
+
+def upright(file: Path) -> "Image":
+    """Turned as its camera says, and laid on white where it is transparent."""
+    from PIL import Image, ImageOps
+
+    try:
+        with (
+            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
+            file.open("rb") as stream,  # by name, Pillow garbles a turned, uncompressed TIFF
+            Image.open(stream) as opened,
+        ):
+            picture = ImageOps.exif_transpose(opened)
+            if picture.mode.startswith("I"):
+                return picture
+            if picture.has_transparency_data:
+                paper = Image.new("RGBA", picture.size, "white")
+                picture = Image.alpha_composite(paper, picture.convert("RGBA"))
+            return picture.convert("RGB") if picture.mode == "LAB" else picture
+    except (Image.DecompressionBombWarning, Image.DecompressionBombError):
+        raise SynloomError(f"{file} has too many pixels: scale it down") from None
+    except (OSError, ValueError, SyntaxError):
+        raise SynloomError(f"{file} is damaged or not a picture: remove it") from None
+
+
+def _resized(picture: "Image", size: tuple[int, int], mode: str) -> Array:
+    from PIL import Image
+
+    deep = picture.mode.startswith("I")
+    bands = [picture] if deep or picture.mode == "F" else picture.convert(mode).split()
+    planes = (
+        Image.fromarray(np.asarray(band, np.float32) / (257 if deep else 1)) for band in bands
+    )
+    found = [np.asarray(plane.resize(size[::-1], Image.Resampling.BOX)) for plane in planes]
+    return np.dstack(found) if len(found) > 1 else found[0]
+
+
 def read_folder(folder: Path, section: DataSection) -> Dataset:
-    files = picture_files(folder)
-    if not files:
-        raise SynloomError(f"{folder} holds no pictures or IDX files: name a data file itself")
     size = (section.size, section.size) if isinstance(section.size, int) else section.size
-    sides, parts = _sides(folder, [file.relative_to(folder).parts for file in files])
-    labels, how = _labels(folder, parts)
+    files, labels, sides, notes = list_folder(folder, f"grey at {size[0]}×{size[1]}")
     samples = Samples.of(read_pictures(files, size), labels, str(folder), section)
     samples.place, samples.feature = lambda i: str(files[i]), lambda i: f"pixel {i + 1}"
-    samples.notes.append(
-        f"{folder}: {len(files)} pictures, read as grey at {size[0]}×{size[1]}, with "
-        f"{len(set(labels))} labels from {how}, such as {labels[0]}."
-    )
-    if others := sorted(set(_files(folder)) - set(files)):
-        more = f" and {len(others) - 1:,} more files" if len(others) > 1 else ""
-        samples.notes.append(f"{folder}: left out {others[0].name}{more}, of other formats.")
+    samples.notes += notes
     if sides:
         return samples.sided(np.array(sides), section)
     return samples.split(section, together=True)
+
+
+def list_folder(folder: Path, form: str) -> tuple[list[Path], Array, list[str], list[str]]:
+    """Its pictures, their labels, their sides if it is split, and notes that name ``form``."""
+    files = picture_files(folder)
+    if not files:
+        raise SynloomError(f"{folder} holds no pictures or IDX files: name a data file itself")
+    sides, parts = _sides(folder, [file.relative_to(folder).parts for file in files])
+    labels, how = _labels(folder, parts)
+    notes = [
+        f"{folder}: {len(files)} pictures, read as {form}, with "
+        f"{len(set(labels))} labels from {how}, such as {labels[0]}."
+    ]
+    if others := sorted(set(_files(folder)) - set(files)):
+        more = f" and {len(others) - 1:,} more files" if len(others) > 1 else ""
+        notes.append(f"{folder}: left out {others[0].name}{more}, of other formats.")
+    return files, labels, sides, notes
 
 
 def _sides(folder: Path, paths: list[Parts]) -> tuple[list[str], list[Parts]]:

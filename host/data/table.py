@@ -32,13 +32,13 @@ TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0, "y": 1, "n": 0, "t": 1, "f": 
 
 
 def read_labelled(path: Path, section: DataSection) -> Dataset:
-    samples, sides, columns, categories = _samples(path, section)
+    samples, sides, columns, categories = table_samples(path, section)
     pa.default_memory_pool().release_unused()
     data = samples.split(section) if sides is None else samples.sided(sides, section)
     return replace(data, columns=columns, categories=categories)
 
 
-def _samples(
+def table_samples(
     path: Path, section: DataSection
 ) -> tuple[Samples, Array | None, tuple[str | int, ...], Categories]:
     """Nothing that it gives refers to the table's text, whose room the split needs."""

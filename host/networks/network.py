@@ -61,12 +61,17 @@ class Network:
     """The last layer is 1 × 1 × the labels, and gives the scores before any softmax.
 
     ``reference`` is the original, run by its own tool: float32 inputs of (samples, *``size``)
-    give its outputs, of (samples, labels).
+    give its outputs, of (samples, labels). ``order`` has the shape of one of the original's own
+    inputs, and holds each value's flat index in ``size``. ``classes`` and ``columns`` are the
+    names of the outputs and of a table's features, where the original states them.
     """
 
     size: Size
     layers: tuple[Layer, ...]
     reference: Callable[[Array], Array]
+    order: Array | None = None
+    classes: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
 
     @property
     def sizes(self) -> list[Size]:
