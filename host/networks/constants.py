@@ -34,11 +34,17 @@ ELEMENTWISE: dict[str, Callable[..., Array]] = {
     "Equal": np.equal,
     "Where": np.where,
 }
+COMPUTED = {
+    *ELEMENTWISE,
+    *RESHAPES,
+    *("Constant", "ConstantOfShape", "Transpose", "Cast", "Concat", "Gather", "Slice"),
+    *("ReduceProd", "Expand"),
+}
 
 
 def new_shape(node: Node, shape: tuple[int, ...]) -> tuple[int, ...]:
     """What one of ``RESHAPES`` makes of ``shape``."""
-    dummy = np.broadcast_to(0, shape)
+    dummy = np.empty(shape, np.dtype([]))  # It takes no memory.
     if node.operator == "Flatten":
         axis = node.attributes.get("axis", 1)
         return prod(shape[:axis]), prod(shape[axis:])
@@ -55,7 +61,7 @@ def new_shape(node: Node, shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def computed(node: Node, budget: Budget) -> Array:
-    """The output of a node whose inputs are all constants."""
+    """The output of a node of ``COMPUTED`` whose inputs are all constants."""
     values, keys = [node.constant(i) for i in range(len(node.inputs))], node.attributes
 
     def reserve(count: int) -> None:
@@ -63,7 +69,8 @@ def computed(node: Node, budget: Budget) -> Array:
 
     if node.operator == "Constant":
         ((key, value),) = keys.items()
-        return np.asarray(value, np.float32 if key.startswith("value_float") else None)
+        kinds = {"value_float": np.float32, "value_int": np.int64, "value": None}
+        return np.asarray(value, kinds[key.removesuffix("s")])
     first = values[0]
     if node.operator in ELEMENTWISE:
         reserve(prod(np.broadcast_shapes(*(value.shape for value in values))))
@@ -76,7 +83,9 @@ def computed(node: Node, budget: Budget) -> Array:
         case "Transpose":
             return first.transpose(keys.get("perm"))
         case "Cast":
-            return first.astype(helper.tensor_dtype_to_np_dtype(keys["to"]))
+            if (kind := helper.tensor_dtype_to_np_dtype(keys["to"])).hasobject:
+                raise SynloomError("it makes text: export only the network itself")
+            return first.astype(kind)
         case "Concat":
             return np.concatenate(values, keys["axis"])
         case "Gather":
@@ -91,10 +100,9 @@ def computed(node: Node, budget: Budget) -> Array:
         case "ConstantOfShape":
             reserve(prod(shape := node.whole_numbers(0)))
             return np.full(shape, np.ravel(keys.get("value", np.float32(0)))[0])
-        case "Expand":
+        case _:  # Expand
             reserve(prod(sides := np.broadcast_shapes(first.shape, tuple(node.whole_numbers(1)))))
             return np.broadcast_to(first, sides)
-    raise SynloomError("this operator is not read on constants: export with constant folding")
 
 
 def _slices(node: Node, rank: int) -> tuple[slice, ...]:

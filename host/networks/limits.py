@@ -7,9 +7,11 @@ from ...sim_models.errors import SynloomError
 MAX_MEGABYTES = 256
 LIMITS = {
     "nodes": 10_000,
+    "outputs": 1 << 12,
     "weights": 1 << 25,
     "products for a sample": 1 << 33,
     "values in one tensor": 1 << 22,
+    "values in one tensor of a batch": 1 << 26,
     "values under one layer's windows": 1 << 26,
     "values in all tensors": 1 << 28,
     "stored constants": 1 << 26,

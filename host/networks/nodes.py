@@ -9,6 +9,7 @@ from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
 
 PADDING = -1
+MAX_AXES = 64
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,10 @@ class Node:
         return self.attributes.get(attribute, default) if found is None else found
 
     def whole_numbers(self, index: int, attribute: str = "") -> list[int]:
-        return [int(value) for value in np.ravel(self.constant(index, attribute, ()))]
+        values = np.ravel(self.constant(index, attribute, ()))
+        if len(values) > MAX_AXES:
+            raise ValueError(f"a list of {len(values):,} axes")
+        return list(map(int, values))
 
     def weights(self, index: int, default: float | None = None) -> Array:
         found = self.constant(index, default=default)

@@ -13,12 +13,13 @@ KEYS = "data.scale, data.mean and data.deviation"
 
 
 def spelt(label: object) -> str:
-    """So that 3, 3.0 and "03" are one label."""
+    """So that 1, 1.0, "01" and True are one label."""
+    text = str(label)
     try:
-        number = float(label)  # type: ignore[arg-type]
+        number = float({"false": 0, "true": 1}.get(text.lower(), text))
     except ValueError:
-        return str(label)
-    return str(int(number)) if number.is_integer() and abs(number) < 2**53 else str(label)
+        return text
+    return str(int(number)) if number.is_integer() and abs(number) < 2**53 else text
 
 
 def match_outputs(
@@ -41,11 +42,9 @@ def match_outputs(
         if len(known) == count and all(key(text) in known for text in texts):
             outputs = np.array([known[key(text)] for text in texts])
             # PyTorch and Keras sort folders called 0 … 10 as text, which puts 10 before 2.
-            if stated or labels.dtype.kind != "U" or (np.diff(outputs) > 0).all():
+            plain = stated or labels.dtype.kind != "U" or (np.diff(outputs) > 0).all()
+            if plain or _confirmed(confusion(), outputs):
                 return outputs, classes, ""
-            if _confirmed(answers := confusion(), outputs) or len(labels) != count:
-                return outputs, classes, ""
-            return _sorted(texts, answers, name)
     numbers = set(map(str, range(count)))
     if stated and set(texts) <= numbers and not any(text.lstrip("-").isdigit() for text in classes):
         return np.array(list(map(int, texts))), classes, ""
@@ -60,13 +59,8 @@ def match_outputs(
             f"{name} has {len(labels):,} labels, from {texts[0]} to {texts[-1]}, and the network "
             f"{count:,} outputs: set data.classes to the label of each output, in their order"
         )
-    return _sorted(texts, confusion(), name)
-
-
-def _sorted(texts: list[str], confusion: Array, name: str) -> tuple[Array, tuple[str, ...], str]:
-    """Training tools number labels in sorted order. That is taken only if the answers show it."""
-    outputs = np.arange(len(texts))
-    if not _confirmed(confusion, outputs):
+    # Training tools number labels in sorted order. That is taken only if the answers show it.
+    if not _confirmed(confusion(), outputs := np.arange(count)):
         example = json.dumps(texts[:12], ensure_ascii=False, separators=(",", ":"))
         raise SynloomError(
             f"{name}: the network's answers do not show which output is which label: list the "

@@ -14,7 +14,7 @@ from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
 from ...sim_models.randomness import draws
 from ...sim_models.window import Size
-from .constants import computed
+from .constants import COMPUTED, computed
 from .evaluation import evaluate
 from .folding import folded
 from .limits import check_limit
@@ -62,6 +62,8 @@ def _network(content: bytes) -> Network:
 
 
 def _array(tensor: onnx.TensorProto) -> Array:
+    if tensor.data_type == onnx.TensorProto.STRING:
+        raise SynloomError(f"the tensor {tensor.name!r} holds text: export only the network itself")
     try:
         return numpy_helper.to_array(tensor)
     except MALFORMED:
@@ -85,7 +87,7 @@ def _input(graph: onnx.GraphProto, constants: dict[str, Array]) -> tuple[str, in
         )
     batch = max(sides[0], 1)
     check_limit("values in one tensor", prod(sides[1:]))
-    check_limit("values in all tensors", batch * prod(sides[1:]))
+    check_limit("values in one tensor of a batch", batch * prod(sides[1:]))
     return name, batch, tuple(sides[1:])
 
 
@@ -146,9 +148,9 @@ def _apply(trace: Trace, node: Node) -> View | Array:
         return _apply(
             trace, replace(node, operator="Cast", inputs=node.inputs[:1], attributes=keys)
         )
-    if not views:
+    if not views and node.operator in COMPUTED:
         return computed(node, trace.budget)
-    if node.operator not in OPERATORS:
+    if not views or node.operator not in OPERATORS:
         raise SynloomError(
             "the gateware has no such operator: build the network from convolutions, dense layers, "
             "batch norms, ReLU or clips, pools and sums"
@@ -174,6 +176,7 @@ def _scoring(trace: Trace, output: View) -> tuple[Layer, ...]:
             f"its output, of shape {trace.shape(output)}, is not a score for each label: "
             "give a classifier that ends in a dense layer or a global pool"
         )
+    check_limit("outputs", count)
     layers = folded(trace.layers, output.tensor)
     if not any(isinstance(layer, Linear) for layer in layers):
         raise SynloomError("it has no convolution or dense layer: give a trained network")

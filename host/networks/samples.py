@@ -73,14 +73,21 @@ class Samples:
         if self.calibration.dtype == np.uint8 and _whole_bytes(x):
             x = x.astype(np.uint8)
         if checks and not x.dtype == self.calibration.dtype == np.uint8:
-            known, new = (_peaks(self.inputs(part)) for part in (self.calibration, x))
-            peak = np.median(new)
-            if peak > 3 * known.max() or 0 < peak < known.min() / 16:
-                raise SynloomError(
-                    f"{name}: as inputs, these samples reach {peak:.3g}, and the run's own "
-                    f"{known.min():.3g} to {known.max():.3g}: give them in the same units"
-                )
+            self._check_scale(self.inputs(x), name)
         return x
+
+    def _check_scale(self, new: Array, name: str) -> None:
+        known = self.inputs(self.calibration)
+        peaks, peak = _peaks(known), np.median(_peaks(new))
+        unlike = peak > 3 * peaks.max() or 0 < peak < peaks.min() / 16
+        if self.calibration.dtype == np.uint8:
+            low, high = self.inputs(np.array([[0], [255]], np.uint8).repeat(new.shape[3], 1))
+            unlike |= (np.abs(new - (low + high) / 2) > 0.51 * (high - low)).any()
+        if unlike:
+            raise SynloomError(
+                f"{name}: these samples give inputs from {new.min():.3g} to {new.max():.3g}, and "
+                f"the run's own {known.min():.3g} to {known.max():.3g}: give them in the same units"
+            )
 
     def read(
         self,
@@ -176,7 +183,7 @@ def float_labels(network: Network, samples: Samples) -> Array:
             raise SynloomError(
                 f"in floating point the network gets {right.mean():.0%} of {len(truth)} samples of "
                 f"{samples.name} right, which is near chance; {_coding(samples)}: set {KEYS} as "
-                "in its training, or data.checks=false to go on"
+                "in its training, or data.classes if its labels are others, or data.checks=false"
             )
     return _answers(network, samples.test_x, samples.section)
 
@@ -243,9 +250,9 @@ def _check_keys(section: InputSection, stored: RawData, network: Network) -> Non
 
 def _arranged(x: Array, stored: RawData, network: Network, section: InputSection) -> Array:
     name = stored.name
-    pictures = x.ndim > 2 or min(network.size[:2]) > 1
-    counted = x.dtype.kind in "ui" or bool(stored.columns)
-    if pictures and counted and x.dtype != np.uint8 and not section.scale and _whole_bytes(x):
+    whole = x.dtype != np.uint8 and (x.dtype.kind in "ui" or stored.columns)
+    pictures = x.ndim > 2 or min(network.size[:2]) > 1 or (x.shape[1] >= 64 and x.max() == 255)
+    if whole and pictures and not section.scale and _whole_bytes(x):
         raise SynloomError(
             f"{name} holds whole numbers up to {x.max():g}, which may or may not be bytes: "
             "set data.scale to 255 if the network takes 0 to 1, or to 1 if it takes these"

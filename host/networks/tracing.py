@@ -49,6 +49,7 @@ class Trace:
         """Gives the number of its tensor."""
         source = self.sizes[layer.sources[0]]
         check_limit("values in one tensor", prod(layer.size))
+        check_limit("values in one tensor of a batch", self.batch * prod(layer.size))
         self.budget.spend("values in all tensors", prod(layer.size))
         if isinstance(layer, Linear | Pool):
             window, places = layer.window, layer.size[0] * layer.size[1]
