@@ -10,6 +10,7 @@ from ..data.header import plain_name
 from .network import Network
 
 Shape = tuple[int, ...]
+Columns = tuple[str | int, ...]
 
 
 def arranged(x: Array, network: Network, channels: str | None, name: str) -> Array:
@@ -60,16 +61,16 @@ def _readings(shape: Shape, network: Network) -> dict[str, Array]:
     return {"last": picture.ravel(), "first": np.moveaxis(picture, -1, 0).ravel()}
 
 
-def in_order(x: Array, columns: tuple[str | int, ...], network: Network, name: str) -> Array:
-    """A table's features in the network's order, where both have names for them."""
-    if not (network.columns and columns and isinstance(columns[0], str)):
+def in_order(x: Array, columns: Columns, wanted: Columns, name: str) -> Array:
+    """A table's ``columns`` in the order ``wanted``, where both are names."""
+    if not all(names and isinstance(names[0], str) for names in (columns, wanted)):
         return x
     places = {plain_name(str(column)): place for place, column in enumerate(columns)}
     places |= {str(column): place for place, column in enumerate(columns)}
-    found = [places.get(key, places.get(plain_name(key), -1)) for key in network.columns]
+    found = [places.get(key, places.get(plain_name(key), -1)) for key in map(str, wanted)]
     if -1 in found:
         raise SynloomError(
-            f'{name} has no feature "{network.columns[found.index(-1)]}", which the network takes: '
+            f'{name} has no feature "{wanted[found.index(-1)]}", which the network takes: '
             "add that column, or name it in data.keep"
         )
     return x[:, found]

@@ -68,7 +68,8 @@ class Samples:
     def arrange(self, raw: Any, name: str, checks: bool = True) -> Array:
         """New samples, in the form of ``test_x``. With ``checks``, another scale is refused."""
         x = _numbers(raw, self.network, name)
-        x = in_order(x, tuple(getattr(raw, "columns", ())), self.network, name)
+        wanted = self.network.columns or self.stored.columns
+        x = in_order(x, tuple(getattr(raw, "columns", ())), wanted, name)
         x = arranged(x, self.network, self.section.channels, name)
         if self.calibration.dtype == np.uint8 and _whole_bytes(x):
             x = x.astype(np.uint8)
@@ -179,7 +180,7 @@ def float_labels(network: Network, samples: Samples) -> Array:
         counts = np.bincount(truth)
         recalls = np.bincount(truth, right)[counts > 0] / counts[counts > 0]
         chance = 1 / (len(recalls) if len(recalls) > 1 else len(samples.classes))
-        if recalls.mean() < chance + min(chance, (1 - chance) / 5):
+        if recalls.mean() < chance + min(2 * chance, (1 - chance) / 5):
             raise SynloomError(
                 f"in floating point the network gets {right.mean():.0%} of {len(truth)} samples of "
                 f"{samples.name} right, which is near chance; {_coding(samples)}: set {KEYS} as "
@@ -257,7 +258,7 @@ def _arranged(x: Array, stored: RawData, network: Network, section: InputSection
             f"{name} holds whole numbers up to {x.max():g}, which may or may not be bytes: "
             "set data.scale to 255 if the network takes 0 to 1, or to 1 if it takes these"
         )
-    x = in_order(x, stored.columns, network, name)
+    x = in_order(x, stored.columns, network.columns, name)
     try:
         return arranged(x, network, section.channels, name)
     except SynloomError as error:

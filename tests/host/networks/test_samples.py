@@ -4,6 +4,7 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -209,7 +210,8 @@ def test_a_table_is_neither_scaled_nor_clipped(tmp_path):
     (path := tmp_path / "t.csv").write_text("\n".join(["id,a,b,c,label", *rows]))
     samples = load(network=dense(3), source=str(path))
     assert np.array_equal(samples.test_x[:, 0, 0], x)
-    assert np.array_equal(samples.read(path)[0], samples.test_x)
+    for new in path, pd.DataFrame(x[:, ::-1], columns=list("cba")):
+        assert np.array_equal(samples.read(new)[0], samples.test_x)
     with pytest.raises(SynloomError, match=r'takes 4.*"id" identifies the rows'):
         load(network=dense(4), source=str(path))
 
