@@ -67,7 +67,8 @@ def beats(sample: SampleFormat, samples: Records) -> Records:
     if sample.lanes:
         words = in_words(vectors, sample.lanes)
         owner, position = np.divmod(np.arange(len(words) * words.shape[1]), words.shape[1])
-        cut = {sample.vector.name: words, "last": position == words.shape[1] - 1}
+        last = position == words.shape[1] - 1
+        cut = {sample.vector.name: words.reshape(-1, sample.lanes), "last": last}
     else:
         sent = vectors != 0
         sent[:, -1] = True

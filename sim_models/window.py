@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from .fixed import Array
+
 Size = tuple[int, int, int]
 """Height, width and channels. A vector is 1 × 1 × its length."""
 
@@ -30,3 +34,18 @@ class Window:
             ] + 1
 
         return along(0), along(1)
+
+    def pixels(self, size: Size) -> Array:
+        """The pixel under each tap at each place, both row by row: (places, taps).
+
+        Padding is the pixel after the last.
+        """
+        down, across = (
+            np.arange(count)[:, None] * self.stride[axis]
+            + np.arange(self.kernel[axis]) * self.dilation[axis]
+            - self.before[axis]
+            for axis, count in enumerate(self.places(size))
+        )
+        y, x = down[:, None, :, None], across[None, :, None, :]
+        inside = (y >= 0) & (y < size[0]) & (x >= 0) & (x < size[1])
+        return np.where(inside, y * size[1] + x, size[0] * size[1]).reshape(-1, self.taps)
