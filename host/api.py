@@ -133,7 +133,7 @@ def predict(
     prepare = partial(start_trained, job, point=point)
     opener = partial(open_target, job, on, board=board, vcd=vcd, baud=baud, prepare=prepare)
     section = DataSection(sheet=sheet, decimal=decimal, checks=checks)
-    return label_samples(job, trained, point, data, section, opener, progress)
+    return label_samples(job, point, data, section, opener, progress)
 
 
 def _open(

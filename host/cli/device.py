@@ -8,7 +8,7 @@ import click
 
 from ...sim_models.errors import SynloomError
 from .console import print_figures, print_table, progress_bars
-from .options import json_option, overwrite_option, set_option, together
+from .options import after_option, json_option, overwrite_option, set_option, together
 
 reading_options = together(
     click.option("--kind", metavar="KIND", help="pulse, trace, loop or two-state."),
@@ -113,6 +113,8 @@ def fit_command(
 @click.option("--label", metavar="COLUMN", help="A table's label column.")
 @click.option("--limit", type=int, help="Use the first N training and N test samples.")
 @click.option("--epochs", type=int, help="Passes over the training set.")
+@click.option("--model", metavar="FILE.onnx", help="Program this trained network, and train none.")
+@after_option
 @click.option("--against", metavar="DEVICE", help="Compare with this device, on the same seeds.")
 @click.option(
     "--seeds", type=int, default=10, help="Runs of each variant: 10, or 3 for a quick look."
@@ -133,26 +135,26 @@ def assess_command(
 ) -> None:
     """Will it learn, and what limits it? DEVICE is a name, a device file or measurement files."""
     from ..runs import folder
-    from ..studies.assess import Device
+    from ..studies.assess import Device, assess
     from ..studies.assessment_report import check_folder
-    from ..studies.verdict import method_table, ranking_table
 
     if out and out.suffix.lower() in (".html", ".htm"):
         raise SynloomError(f"--out takes a folder for the report and its plots: try {out.stem}")
-    loaded = Device.load(*device)
-    out = out or _free_folder(loaded.model.name)
+    loaded = None if arguments["model"] else Device.load(*device)
+    out = out or _free_folder(loaded.model.name if loaded else Path(arguments["model"]).stem)
     check_folder(out)
-    folder.check_folder(out, (), overwrite, [*device, arguments["data"], arguments["against"]])
-    for note in loaded.notes:
+    inputs = [*device, *(arguments[name] for name in ("data", "against", "model"))]
+    folder.check_folder(out, (), overwrite, inputs)
+    for note in loaded.notes if loaded else ():
         click.echo(note, err=True)
     with progress_bars() as progress:
-        found = loaded.assess(progress=progress, **arguments)
+        found = assess(loaded or ",".join(device), progress=progress, **arguments)
     report = found.save(out)
     if as_json:
         print_figures(found.figures | {"report": str(report)}, as_json)
         return
     click.echo(found)
-    for table in filter(lambda table: table.rows, (method_table(found), ranking_table(found))):
+    for table in filter(lambda table: table.rows, found.tables):
         click.echo()
         print_table([table.columns, *table.rows])
     click.echo(f"\nReport: {report}")

@@ -39,6 +39,10 @@ set_option = click.option(
     help="Change a key of the experiment; may be repeated.",
 )
 
+after_option = click.option(
+    "--after", metavar="TIMES", help="Test a trained network so long after programming: 1s,1d,1y."
+)
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 overwrite_option = click.option(
@@ -54,6 +58,7 @@ experiment_options = together(
     click.option("--epochs", type=int, help="Passes over the training set."),
     click.option("--trials", type=int, help="Number of independent trials."),
     click.option("--limit", type=int, help="Use the first N training and N test samples."),
+    after_option,
     set_option,
 )
 """The keyword arguments of ``api.load_job``."""

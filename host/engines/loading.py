@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from pydantic import ValidationError
 
@@ -22,14 +22,20 @@ from ..runs.saved import EXPERIMENT, FILES, STATE, SavedRun, load_run
 from ..support.files import read_text
 from ..support.sections import assign, explain, flattened, known_keys, suggestion
 from ..support.toml import read_toml
-from .register import find_engine, job_for
+from .register import find_engine, job_for, model_experiment
 
 PRESETS = Path(__file__).parent / "presets"
 FROM_ARRAYS = "# The data was given as arrays, in place of data.source."
 """How a version-1 run marked that its experiment file names the wrong data."""
 
-Source = str | PathLike[str] | Mapping[str, Any] | Experiment
-"""A preset's name, a TOML file, the same as a dict, or an experiment already read."""
+
+class Fitted(Protocol):
+    def predict(self, samples: Any, /) -> Any: ...
+
+
+Source = str | PathLike[str] | Mapping[str, Any] | Experiment | Fitted
+"""A preset's name, a TOML file, the same as a dict, an experiment already read, or a trained
+network: an ONNX file or a scikit-learn MLP."""
 
 
 def preset_names() -> list[str]:
@@ -158,6 +164,10 @@ def _read(source: Source) -> tuple[str, dict[str, Any]]:
         return "the experiment", source.given()
     if isinstance(source, Mapping):
         return "the experiment", copy.deepcopy(dict(source))
+    if not isinstance(source, str | PathLike):
+        return "the model", model_experiment(source)
+    if Path(source).suffix.lower() == ".onnx":
+        return str(source), model_experiment(str(source))
     path = Path(source) if Path(source).is_file() else preset_path(str(source))
     raw = read_toml(
         path, "give an experiment, as `synloom init PRESET` prints, and data with --data"

@@ -9,7 +9,7 @@ from ..runs.experiment import Experiment
 from ..runs.job import Job
 from .engine import Assessed, Engine, Task
 
-ENGINES = ("binary", "perturb", "cellular", "pulse")
+ENGINES = ("binary", "perturb", "cellular", "pulse", "graph")
 """Each is a folder here, whose ``ENGINE`` is an ``Engine``."""
 
 
@@ -19,6 +19,11 @@ def find_engine(name: object, source: str = "the experiment") -> Engine:
         raise SynloomError(f"{source}: {found}: set engine to one of {', '.join(ENGINES)}")
     engine: Engine = import_module(f".{name}", __package__).ENGINE
     return engine
+
+
+def model_experiment(model: object) -> dict[str, Any]:
+    """The keys that run a trained network from another tool."""
+    return {"engine": "graph", "model": {"source": model}}
 
 
 def task_of(experiment: Experiment) -> Task[Any, Any]:

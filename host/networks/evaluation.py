@@ -13,12 +13,12 @@ PATCH_VALUES = 1 << 20
 """About how many values under a convolution's windows are copied at a time."""
 
 
-def evaluate(network: Network, inputs: Array) -> list[Array]:
-    """Every tensor, the input first, as float32 of (samples, height, width, channels)."""
-    tensors = [np.asarray(inputs, np.float32).reshape(len(inputs), *network.size)]
+def evaluate(network: Network, inputs: Array, dtype: type = np.float32) -> list[Array]:
+    """Every tensor, the input first, as (samples, height, width, channels)."""
+    tensors: list[Array] = [np.asarray(inputs, dtype).reshape(len(inputs), *network.size)]
     for layer in network.layers:
         values = _unclipped(layer, [tensors[source] for source in layer.sources])
-        tensors.append(np.clip(values, layer.low, layer.high).astype(np.float32, copy=False))
+        tensors.append(np.clip(values, layer.low, layer.high).astype(dtype, copy=False))
     return tensors
 
 
@@ -30,12 +30,12 @@ def _unclipped(layer: Layer, sources: list[Array]) -> Array:
         case Pool(largest=True):
             return _patches(first, layer.window, -inf).max((3, 4))
         case Pool():
-            ones = np.ones((1, *first.shape[1:3], 1), np.float32)
+            ones = np.ones((1, *first.shape[1:3], 1), first.dtype)
             counts = _patches(ones, layer.window, float(layer.counts_padding)).sum((3, 4))
             return _patches(first, layer.window, 0.0).sum((3, 4)) / counts
     assert isinstance(layer, Sum)
-    terms = (gain * x for gain, x in zip(layer.gains.astype(np.float32), sources, strict=True))
-    return sum(terms, layer.bias.astype(np.float32))
+    terms = (gain * x for gain, x in zip(layer.gains.astype(first.dtype), sources, strict=True))
+    return sum(terms, layer.bias.astype(first.dtype))
 
 
 def _patches(pictures: Array, window: Window, fill: float) -> Array:
@@ -49,12 +49,12 @@ def _patches(pictures: Array, window: Window, fill: float) -> Array:
 
 def _convolved(layer: Linear, pictures: Array) -> Array:
     groups, taps, depth = layer.groups, layer.window.taps, layer.weights.shape[2]
-    weights = layer.weights.astype(np.float32).reshape(taps * depth, groups, -1).swapaxes(0, 1)
-    found = np.empty((len(pictures), *layer.size), np.float32)
+    weights = layer.weights.astype(pictures.dtype).reshape(taps * depth, groups, -1).swapaxes(0, 1)
+    found = np.empty((len(pictures), *layer.size), pictures.dtype)
     step = max(1, PATCH_VALUES // (prod(layer.size[:2]) * taps * pictures.shape[3]))
     for start in range(0, len(pictures), step):
         patches = _patches(pictures[start : start + step], layer.window, 0.0)
         rows = np.moveaxis(patches.reshape(*patches.shape[:5], groups, depth), 5, 0)
         sums = rows.reshape(groups, -1, taps * depth) @ weights
         found[start : start + step] = sums.swapaxes(0, 1).reshape(-1, *layer.size)
-    return found + layer.bias.astype(np.float32)
+    return found + layer.bias.astype(pictures.dtype)

@@ -221,14 +221,13 @@ def _coding(samples: Samples) -> str:
 
 def _sets(stored: RawData, section: InputSection) -> list[tuple[Array, Array]]:
     """The training set if there is one, and the test set."""
-    x, y, held = stored.train_x, stored.train_y, section.validate_on
-    if held and (x is None or held >= len(x)):
+    sets, held = [(stored.test_x, stored.test_y)], section.validate_on
+    if stored.train_x is not None and stored.train_y is not None:
+        sets.insert(0, (stored.train_x, stored.train_y))
+    x, y = sets[0]
+    if held and held >= len(x):
         raise SynloomError(f"data.validate_on = {held} needs a larger training set: leave it out")
-    if x is None or y is None:
-        return [(stored.test_x, stored.test_y)]
-    if held:
-        return [(x[:-held], y[:-held]), (x[-held:], y[-held:])]
-    return [(x, y), (stored.test_x, stored.test_y)]
+    return [(x[:-held], y[:-held]), (x[-held:], y[-held:])] if held else sets
 
 
 def _check_keys(section: InputSection, stored: RawData, network: Network) -> None:

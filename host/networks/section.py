@@ -38,7 +38,7 @@ class InputSection(Section):
     checks: bool = True
     """Refuse a network that is near chance, and new samples on another scale."""
     validate_on: int | None = Field(None, ge=1)
-    """Score on the last N training samples, held out, and leave the test set alone."""
+    """Score on the last N samples of the training set, or of the only one; the rest calibrate."""
     limit: int | None = Field(None, ge=1)
     """Score only the first N test samples."""
 

@@ -10,6 +10,8 @@ from ...sim_models.fixed import Array
 from ...sim_models.model import Records
 from ...sim_models.randomness import draw, sample_order, stream_key
 from ..data.dataset import Dataset
+from ..data.new import new_features
+from ..data.section import DataSection
 from .job import Job, Row
 from .session import Session
 from .usage import Usage
@@ -20,6 +22,9 @@ TRAINING_SAMPLES = 24
 class Classifying(Job):
     """A job whose trained machine labels new samples."""
 
+    data: Any
+    """A ``Dataset``, if it was given labelled samples."""
+
     @abstractmethod
     def encode(self, features: Array) -> Array:
         """Rows of 8-bit features as the engine's inputs."""
@@ -27,6 +32,11 @@ class Classifying(Job):
     @abstractmethod
     def classify(self, session: Session, inputs: Array) -> Records:
         """A ``label`` and ``scores`` for each of the encoded inputs."""
+
+    def read_features(self, data: Any, section: DataSection) -> tuple[Array, list[str] | None]:
+        """New samples as rows of 8-bit features, and their names where they have any."""
+        checks = section.checks and getattr(self.experiment, "data", section).checks
+        return new_features(self.data, data, section, checks)
 
     def input_coding(self, features: Array) -> dict[str, Any] | None:
         """``encode`` as data, for an export: by default one table, if it gives these inputs."""

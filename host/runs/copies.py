@@ -1,7 +1,7 @@
 """The copies of a job's inputs that make a saved run whole, wherever it is moved."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,23 +18,31 @@ DATA, DEVICE = "kept-data.npz", "kept-device.toml"
 
 def copies_of(job: Job, data: Any) -> list[Copy]:
     """``data`` is what a Python caller gave in the place of ``data.source``, or None."""
-    found = {}
+    own, found = job.own_copies(data), dict[str, Copy | None]()
     for table, source in outside_sources(job.experiment).items():
         if table == "device":
             found[table] = Copy(DEVICE, partial(_keep_device, source), {"device.source": DEVICE})
-        else:
+        elif table not in own:
             name = f"kept-{table}{Path(source).suffix.lower()}"
             found[table] = Copy(name, partial(shutil.copyfile, source), {f"{table}.source": name})
     if isinstance(getattr(job, "data", None), Dataset):
         section = vars(job.experiment)["data"]
-        if data is not None or section.source not in BUILT_IN:
-            # A download's name means the same everywhere, but predicting must not wait for it.
-            keys = {} if data is None and section.source in DOWNLOADS else {"data.source": DATA}
-            write = partial(keep_dataset, section=section, data=data)
-            found["data"] = Copy(DATA, write, {**keys, **job.void_keys})
+        write = partial(keep_dataset, section=section, data=data)
+        found["data"] = data_copy(section.source, data, write, job.void_keys)
     elif data is not None:
         found["data"] = job.copy_of(data)
-    return list(found.values())
+    return [copy for copy in (found | own).values() if copy]
+
+
+def data_copy(
+    source: str | None, data: Any, write: Callable[[Path], object], void: Mapping[str, Any] = {}
+) -> Copy | None:
+    """None for a built-in set."""
+    if data is None and source in BUILT_IN:
+        return None
+    # A download's name means the same everywhere, but predicting must not wait for it.
+    keys = {} if data is None and source in DOWNLOADS else {"data.source": DATA}
+    return Copy(DATA, write, {**keys, **void})
 
 
 def kept_sources(folder: Path, experiment: Mapping[str, Any]) -> dict[str, str]:

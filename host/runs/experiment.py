@@ -23,6 +23,7 @@ class Experiment(Section):
         "epochs": "training.epochs",
         "trials": "training.trials",
         "array": "array.kind",
+        "after": "after",
     }
     """The key behind each shared option."""
 

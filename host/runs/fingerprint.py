@@ -74,6 +74,10 @@ VERSION_2: dict[str, str] = {
     "PaperShape": "noisy",
     "WindowedShape": "noisy",
     "Cells": "settings.on_noise settings.off_noise",
+    "GraphJob": "file data device times",
+    "GraphShape": "size layers tile_rows noisy",
+    "LayerShape": "sources size groups",
+    "ModelFile": "content",
 }
 """Attributes added since. One counts only where it is set: not None, false, zero or empty."""
 

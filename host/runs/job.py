@@ -72,6 +72,9 @@ class Job(ABC):
     last_test_only: bool = False
     """Lets it leave out the tests on the way, which changes the random draws after them."""
 
+    first_set: str = "training"
+    """What the samples that are not for testing are for."""
+
     outputs: Records | None = None
     """What the last stage or ``summarise`` leaves for Python callers and plots."""
 
@@ -125,6 +128,10 @@ class Job(ABC):
     def copy_of(self, data: Any) -> Copy:
         """The arrays that it was given, where they make no ``Dataset``."""
         raise SynloomError("a run on these arrays cannot be saved: give them as a file")
+
+    def own_copies(self, data: Any) -> dict[str, Copy | None]:
+        """By table, the inputs that it keeps in its own way; None for one that needs no copy."""
+        return {}
 
     def demonstrate(self, session: Session, count: int | None) -> Usage:
         """Present the test set, or about ``count`` samples of it, as an export's user would.

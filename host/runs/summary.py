@@ -5,10 +5,12 @@ from typing import Any
 
 from ..data.dataset import Dataset
 from ..support.page import shown, with_unit
+from ..support.times import time_name
 from .identity import versions
 from .job import Job
 
-OPENING = ("accuracy", "majority_baseline", "assumptions", "test_set_size")
+OPENING: tuple[str, ...] = ("accuracy", "majority_baseline", "assumptions", "test_set_size")
+OPENING += ("float_accuracy", "agreement")
 BOOKKEEPING = ("counters", "train_samples", "test_samples", "train_cycles", "test_cycles")
 TITLES = {"train_samples": "samples presented in training", "test_samples": "and in all the tests"}
 UNITS = {"energy": "J", "energy_joules": "J", "array_seconds": "s"}
@@ -33,6 +35,15 @@ def opening(figures: Mapping[str, Any]) -> list[str]:
             + (f" on {size:,} test samples" if size else "")
             + ("." if baseline is None else f"; the commonest label alone gives {baseline:.1%}.")
         )
+    if "agreement" in figures:
+        lines.append(
+            f"In floating point {figures['float_accuracy']:.2%}; "
+            f"{figures['agreement']:.2%} of the labels are the same."
+        )
+    rows = [row for row in figures.get("after", ()) if row["seconds"] is not None]
+    if len(rows) > 1:
+        scores = [f"{time_name(row['seconds'])}, {row['accuracy']:.2%}" for row in rows]
+        lines.append(f"After {'; '.join(scores)}.")
     return lines + assumed(figures.get("assumptions", ()))
 
 
@@ -53,9 +64,9 @@ def methods(job: Job, assumptions: Sequence[str] = (), target: str = "golden") -
     sentences = list(job.methods())
     if isinstance(data := getattr(job, "data", None), Dataset):
         sentences.append(
-            f"The data was {data.name}: {len(data.train_y):,} training and {len(data.test_y):,} "
-            f"test samples of {data.features:,} features, scaled to 8 bits, in "
-            f"{len(data.classes)} classes."
+            f"The data was {data.name}: {len(data.train_y):,} {job.first_set} and "
+            f"{len(data.test_y):,} test samples of {data.features:,} features, scaled to 8 bits, "
+            f"in {len(data.classes)} classes."
         )
     sentences += assumed(assumptions)
     where = "bit-exact golden model" if target == "golden" else f"gateware, on {target}"

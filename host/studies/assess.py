@@ -13,15 +13,16 @@ from ...driver.machine import Progress, no_progress
 from ...sim_models.errors import SynloomError
 from ..data import load_dataset
 from ..devices.device import DeviceRecord
-from ..engines.loading import load_experiment
+from ..engines.loading import Source, load_experiment
 from ..engines.plan import Keys, Method, Plan
 from ..engines.register import assessed_as
 from ..runs.experiment import Experiment
 from ..support.statistics import mean_interval
+from ..support.table import Table
 from .assessment_report import methods_paragraph, save_report
 from .findings import DEVICE, FLOAT, IDEAL, RIVAL, Effect, Findings, Target
 from .variants import Outcome, Trainer
-from .verdict import verdict
+from .verdict import method_table, ranking_table, verdict
 from .workers import run_all
 
 LEAST_SEEDS, USUAL_SEEDS, MOST_SEEDS = 3, 10, 1000
@@ -97,6 +98,10 @@ class Assessment(Findings):
             "methods_paragraph": methods_paragraph(self),
         }
 
+    @property
+    def tables(self) -> list[Table]:
+        return [method_table(self), ranking_table(self)]
+
     def __str__(self) -> str:
         return "\n".join(self.verdict)
 
@@ -106,9 +111,10 @@ class Assessment(Findings):
 
 
 def assess(
-    device: DeviceRecord,
+    device: DeviceRecord | str,
     data: Any = None,
     *,
+    model: Source | None = None,
     against: DeviceRecord | str | PathLike[str] | None = None,
     seeds: int = USUAL_SEEDS,
     seed: int = 1,
@@ -116,15 +122,25 @@ def assess(
     overrides: Mapping[str, Any] | None = None,
     progress: Progress = no_progress,
     **options: Any,
-) -> Assessment:
+) -> Any:
     """Train on the golden model with the device, an ideal one, and each imperfection removed.
 
     ``data``, ``overrides`` and the ``options`` (``label``, ``limit``, ``epochs``) are as for
     ``synloom.run``. ``against`` is a second device, which is trained on the same ``seeds``; they
     count from ``seed``. ``workers`` changes no result; by default a long study uses every core.
+
+    With ``model``, a trained network is programmed onto the devices instead, and tested ``after``
+    some times. That gives a ``ModelAssessment``, and the devices may also be named, as ``pcm`` is.
     """
     if not LEAST_SEEDS <= seeds <= MOST_SEEDS:
         raise SynloomError(f"--seeds {seeds}: intervals need {LEAST_SEEDS} to {MOST_SEEDS:,} seeds")
+    if model is not None:
+        from .model_assessment import assess_model
+
+        other = str(against) if isinstance(against, PathLike) else against
+        arguments = range(seed, seed + seeds), workers, overrides, progress
+        return assess_model(model, device, data, other, *arguments, **options)
+    device = DeviceRecord.load(device) if isinstance(device, str) else device
     rival = DeviceRecord.load(against) if isinstance(against, str | PathLike) else against
     if rival and rival.kind != device.kind:
         raise SynloomError(f"--against takes another {device.kind} device, not a {rival.kind} one")

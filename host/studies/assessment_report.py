@@ -93,7 +93,7 @@ def _learning(found: Findings) -> Iterator[Plot]:
         for variant in (DEVICE, RIVAL)
         if variant in found.outcomes
     }
-    plot = _intervals(list(map(str, methods)), series, "Test accuracy (%)", found.pass_mark)
+    plot = interval_figure(list(map(str, methods)), series, "Test accuracy (%)", found.pass_mark)
     rows = [
         (variant, str(method), outcome.rate, seed, accuracy)
         for variant, outcomes in found.outcomes.items()
@@ -106,7 +106,7 @@ def _learning(found: Findings) -> Iterator[Plot]:
     )
 
 
-def _intervals(
+def interval_figure(
     names: list[str], series: dict[str, dict[str, Estimate]], axis: str, line: float | None
 ) -> "Figure":
     """A row for each name, with a point and its interval for each series."""
@@ -133,7 +133,7 @@ def _intervals(
 def _effects(found: Findings) -> Plot:
     series = {str(m): {e.name: e.gains[m] for e in found.effects} for m in found.plan.methods}
     names = [effect.name for effect in found.effects]
-    figure = _intervals(names, series, "Gain without it (points)", 0)
+    figure = interval_figure(names, series, "Gain without it (points)", 0)
     rows = [
         (name, method, gain.mean, gain.low, gain.high)
         for method, gains in series.items()

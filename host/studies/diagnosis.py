@@ -4,7 +4,8 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any, get_type_hints
+from dataclasses import is_dataclass
+from typing import Any, get_args, get_type_hints
 
 import numpy as np
 
@@ -60,9 +61,18 @@ def _design(link: Link) -> Design:
     for design in designs:
         kind = get_type_hints(design)["shape"]
         if kind.__name__ == name and len(values) == len(kind.__dataclass_fields__):
-            shape = kind(*(tuple(value) if isinstance(value, list) else value for value in values))
+            shape = _rebuilt(kind, values)
             return design(shape, design.default_build(shape, None))
     raise WrongBitstreamError(f"this {engine} bitstream is of another version: flash it again")
+
+
+def _rebuilt(kind: Any, value: Any) -> Any:
+    """A dataclass or a tuple from the JSON list of its values, as its annotations describe it."""
+    if not isinstance(value, list):
+        return value
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(*map(_rebuilt, get_type_hints(kind).values(), value))
+    return tuple(_rebuilt(get_args(kind)[0], item) for item in value)
 
 
 def _link(driver: RemoteDriver) -> Finding:

@@ -201,7 +201,8 @@ class GraphEngine(Core):
         m.submodules.stages = ram = Ram(STAGE.size, len(self.design.shape.layers), block=False)
         wiring.connect(m, wiring.flipped(self.regions.stages), ram.host)
         m.d.comb += ram.read_address.eq(layer)
-        loaded, stage = STAGE(ram.read_data), Signal(STAGE, reset_less=True)
+        loaded = STAGE(ram.read_data)
+        stage: Any = Signal(STAGE, reset_less=True)
         m.d.sync += stage.eq(loaded)
         with m.If(~scoring):
             m.d.sync += [stage[end].eq(clip(loaded[end], -FULL, FULL)) for end in ("low", "high")]

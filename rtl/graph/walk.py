@@ -30,8 +30,8 @@ class Walk:
     counts: dict[str, int]
     strides: dict[str, dict[str, int]]
     origins: dict[str, int]
-    slots: tuple[int, int, int]
-    columns: tuple[int, int, int]
+    slots: tuple[int, ...]
+    columns: tuple[int, ...]
     tile_steps: int
     source_size: tuple[int, int]
 
@@ -103,7 +103,8 @@ class Schedule:
         for layer, extent, walk in zip(
             self.shape.layers, self.shape.extents, self.walks, strict=True
         ):
-            own, take = index[extent.weights].reshape(-1, layer.columns), walk.slots[0]
+            own: Array = index[extent.weights].reshape(-1, layer.columns)
+            take = walk.slots[0]
             if layer.kind == "linear":
                 own = own.reshape(walk.steps // walk.counts["run"], -1, layer.columns)
                 own = in_words(own.transpose(0, 2, 1), take, -1).transpose(0, 2, 3, 1)

@@ -23,12 +23,12 @@ ADC_LIMIT = 2 ** (SCORE_BITS - 1) - 1
 class Stage(NamedTuple):
     """A layer's loaded settings, in the order of ``formats.STAGE``."""
 
-    shift: np.int16
-    loudness: np.int16
-    adc_lacks: np.int16
-    drop: np.int16
-    low: np.int16
-    high: np.int16
+    shift: int
+    loudness: int
+    adc_lacks: int
+    drop: int
+    low: int
+    high: int
 
 
 class Readouts(NamedTuple):

@@ -1,7 +1,7 @@
 """The layers of a trained network, and how they are cut into tiles."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from typing import Literal, NamedTuple
@@ -18,7 +18,7 @@ class LayerShape:
     kind: Literal["linear", "mean", "max", "sum"]
     sources: tuple[int, ...]
     size: Size
-    window: Window = Window()
+    window: Window = field(default_factory=Window)
     groups: int = 1
 
     @property

@@ -40,7 +40,7 @@ ELECTRICAL = {
     "hzo-fefet": (559e3, 3.65, 75e-9),
 }
 
-IDEAL_STATES = 256
+IDEAL_STATES, IDEAL_SOURCE = 256, "a reference"
 
 
 def _optic(volts: float, light: str, states: int, name: str) -> PulseDevice:
@@ -87,7 +87,7 @@ def _entries() -> dict[str, tuple[str, Callable[..., PulseDevice]]]:
             partial(
                 PulseDevice.from_parameters,
                 IDEAL_STATES,
-                source="a reference",
+                source=IDEAL_SOURCE,
                 one_pulse_reset=True,
                 read_noise_floor_share=0.0,
             ),

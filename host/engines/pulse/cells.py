@@ -21,6 +21,14 @@ ERASE_PATIENCE = 2
 """An erase gives up after this × the pulses that should cross the range."""
 
 
+def variance_codes(sigmas: Array, bits: int) -> tuple[Array, int]:
+    """Read noise of so many codes as variances of ``bits``, and their ``loudness``."""
+    roots, most = sigmas * 2**f.NOISE_SHIFT / f.bell_sigma(f.DEVICE_BELL_BITS), 2**bits - 1
+    # At the loudest a reading's σ is nine times the range, where nothing is learnt anyway.
+    loudness = min(math.ceil(math.log2(max(roots.max() / most**0.5, 1))), 2**f.LOUDNESS_BITS - 1)
+    return to_fixed(np.minimum(np.square(roots / 2**loudness), most), 0), loudness
+
+
 class Cells:
     """The usual device's range takes up a share ``span`` of the codes, from ``bottom`` up.
 
@@ -63,14 +71,11 @@ class Cells:
         middles = np.arange(1 << f.VARIANCE_BIN_BITS) + 0.5
         middles[0] = 0.25  # Most devices in the lowest bin lie erased at its bottom.
         g = self.conductance(middles * (f.TOP + 1) / len(middles))
-        sigma = np.maximum(self.device.read_noise_share, self.device.read_noise_floor_share * g)
-        roots = sigma * self.span * f.TOP * 2**f.NOISE_SHIFT / f.bell_sigma(f.DEVICE_BELL_BITS)
-        most = 2**f.VARIANCE_BITS - 1
-        # At the loudest a reading's σ is nine times the range, where nothing is learnt anyway.
-        loudness = min(
-            math.ceil(math.log2(max(roots.max() / most**0.5, 1))), 2**f.LOUDNESS_BITS - 1
-        )
-        return to_fixed(np.minimum(np.square(roots / 2**loudness), most), 0), loudness
+        return variance_codes(self.read_sigma(g) * self.span * f.TOP, f.VARIANCE_BITS)
+
+    def read_sigma(self, g: Array) -> Array:
+        """Of a reading of such a ``conductance``, as a share of the range."""
+        return np.maximum(self.device.read_noise_share, self.device.read_noise_floor_share * g)
 
     def refresh_settings(self) -> dict[str, Any]:
         """The controller knows no device's own ends, so it keeps 2 σ clear of them."""

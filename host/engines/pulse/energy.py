@@ -9,6 +9,7 @@ from ....sim_models.pulse import formats as f
 from ....sim_models.pulse.device import PulseDevice
 from ...runs.job import Row
 from .periphery import Periphery
+from .sections import ConverterSection
 
 JOULES_A_LEVEL = 30e-15
 """The median of ADCs of 6 to 8 effective bits since 2015, in Murmann's survey."""
@@ -23,6 +24,13 @@ def write_energy(device: PulseDevice, pulses: int, level: float) -> tuple[float 
     stated = device.pulse_energy_joules is not None
     basis = "the device's stated energy per pulse" if stated else "V²Gt at the mean conductance"
     return each * pulses, basis
+
+
+def conversion_energy(readout: ConverterSection) -> tuple[float, str]:
+    """Of one conversion; and its basis."""
+    bits, stated = readout.adc_bits or USUAL_BITS, readout.conversion_joules
+    each = JOULES_A_LEVEL * 2**bits if stated is None else stated
+    return each, f"{each * 1e12:.3g} pJ each" + (f", as for {bits} bits" if stated is None else "")
 
 
 def costs(
@@ -58,9 +66,7 @@ def costs(
         one_read = array.read_volts**2 * load * siemens * array.read_seconds
         reads = one_read / max(pairs, 1) * (counters["reads"] + before_writes)
 
-    bits = readout.adc_bits or USUAL_BITS
-    each = readout.conversion_joules
-    each = JOULES_A_LEVEL * 2**bits if each is None else each
+    each, conversion_basis = conversion_energy(readout)
     columns = sum(block.columns.stop - block.columns.start for block in blocks)
     conversions = each * (columns * counters["step"] + backward + single_reads)
     energy = {
@@ -84,8 +90,7 @@ def costs(
         "conductances"
         if reads is not None
         else "reads: not known without device.g_max",
-        f"conversions: {each * 1e12:.3g} pJ each"
-        + ("" if readout.conversion_joules is not None else f", as for {bits} bits"),
+        f"conversions: {conversion_basis}",
         f"writes: {write_basis}",
     ]
     return {

@@ -43,16 +43,7 @@ def method_sentences(
         f"{training.final_rate_share:g} of itself."
     )
     yield SCHEMES[scheme]
-    traits = [f"{device.pulses_up:,} pulses up"]
-    traits += [] if device.potentiation_only else [f"{device.pulses_down:,} down"]
-    traits += [f"on/off {1 + 1 / device.off_share:.4g}"] if device.off_share else []
-    traits += [f"G_max = {1e6 * device.g_max:.3g} µS"] if device.g_max else []
-    shares = {text: getattr(device, key) for key, text in SHARES.items()}
-    traits += [text.format(f"{100 * size:.3g}%") for text, size in shares.items() if size > 1e-9]
-    yield (
-        f"The device, {device.name} ({device.source}), was a table of steps by direction, "
-        f"conductance and random quantile, with {listed(traits)}."
-    )
+    yield device_sentence(device)
     parts = []
     if readout.adc_bits:
         kind = "a fixed" if readout.adc_range else "a calibrated"
@@ -72,6 +63,27 @@ def assumptions(experiment: PulseExperiment, device: PulseDevice, scheme: int) -
         yield "each weight's reference is set exactly to mid-range"
     if device.stepped_pulses:
         yield "each write is preceded by a read, which chooses its pulse"
+    yield from reading_assumptions(device, experiment.readout.adc_bits, experiment.array.wire_ohms)
+    wait = experiment.device.wait_seconds
+    after = f"{wait:,.6g} s after training, with" if wait else "after"
+    loss = f"a test {after} a drift of {100 * device.drift_share:.3g}% of the way to rest"
+    yield loss if device.drift_share else "no drift"
+
+
+def device_sentence(device: PulseDevice) -> str:
+    traits = [f"{device.pulses_up:,} pulses up"]
+    traits += [] if device.potentiation_only else [f"{device.pulses_down:,} down"]
+    traits += [f"on/off {1 + 1 / device.off_share:.4g}"] if device.off_share else []
+    traits += [f"G_max = {1e6 * device.g_max:.3g} µS"] if device.g_max else []
+    shares = {text: getattr(device, key) for key, text in SHARES.items()}
+    traits += [text.format(f"{100 * size:.3g}%") for text, size in shares.items() if size > 1e-9]
+    return (
+        f"The device, {device.name} ({device.source}), was a table of steps by direction, "
+        f"conductance and random quantile, with {listed(traits)}."
+    )
+
+
+def reading_assumptions(device: PulseDevice, adc_bits: int | None, ohms: float) -> Iterator[str]:
     if not device.off_share:
         yield "no off current"
     floor, measured = device.read_noise_floor_share, device.read_noise_share
@@ -79,11 +91,7 @@ def assumptions(experiment: PulseExperiment, device: PulseDevice, scheme: int) -
         yield f"read noise of {'at least ' if measured else ''}{100 * floor:g}% of the conductance"
     elif not measured:
         yield "no read noise"
-    if not experiment.readout.adc_bits:
+    if not adc_bits:
         yield "no ADC"
-    if not experiment.array.wire_ohms:
+    if not ohms:
         yield "no wire resistance"
-    wait = experiment.device.wait_seconds
-    after = f"{wait:,.6g} s after training, with" if wait else "after"
-    loss = f"a test {after} a drift of {100 * device.drift_share:.3g}% of the way to rest"
-    yield loss if device.drift_share else "no drift"

@@ -14,6 +14,7 @@ from ....sim_models.pulse import wires
 from ....sim_models.pulse.shape import PulseShape
 from .cells import Cells
 from .experiment import PulseExperiment
+from .ranges import least_error_range
 
 FULL_SCALE = 2 ** (f.SCORE_BITS - 1 - f.SCORE_POINT)
 RANGES = FULL_SCALE * 2.0 ** (-np.arange(29) / 4)
@@ -139,18 +140,13 @@ class Periphery:
         if not readout.adc_bits or readout.adc_range:
             return (readout.adc_range if readout.adc_bits else None) or FULL_SCALE
         tiles = -(-self.shape.layers[block.layer].rows // self.shape.tile_rows)
-        hidden, sizes = block.layer + 1 < len(self.shape.layers), np.abs(outputs).ravel()
+        hidden = block.layer + 1 < len(self.shape.layers)
         if hidden and tiles == 1:
             return 1.0  # A hidden unit clips there itself.
         ranges = RANGES[
             (1 if hidden else min(max(self.margin, 1), FULL_SCALE)) / tiles**0.5 <= RANGES
         ]
-        sizes = np.sort(sizes)[::-1]  # Sums over the sizes beyond each range.
-        beyond = np.searchsorted(-sizes, -ranges)
-        sums, squares = (np.cumsum(np.append(0, sizes**n))[beyond] for n in (1, 2))
-        clipping = (squares - 2 * ranges * sums + beyond * ranges**2) / len(sizes)
-        rounding = np.square(2 * ranges / 2**readout.adc_bits) / 12
-        best = ranges[np.argmin(clipping + rounding)] / FULL_SCALE
+        best = least_error_range(outputs, ranges, readout.adc_bits) / FULL_SCALE
         return float(to_fixed(best, f.SCALE_POINT) / 2**f.SCALE_POINT * FULL_SCALE)
 
     def _segments(self, block: Block, codes: Array) -> tuple[Array, float]:

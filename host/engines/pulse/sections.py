@@ -72,13 +72,19 @@ class DeviceSection(Section):
     def _one_drift(self) -> Self:
         if sum(getattr(self, key) is not None for key in DRIFTS) > 1:
             raise ValueError("give only one of drift_share, relaxation_seconds and drift_exponent")
-        if self.wait_seconds is None and (self.relaxation_seconds or self.drift_exponent):
+        if self._needs_a_wait() and (self.relaxation_seconds or self.drift_exponent):
             raise ValueError("give wait_seconds together with relaxation_seconds or drift_exponent")
         return self
 
+    def _needs_a_wait(self) -> bool:
+        return self.wait_seconds is None
+
+    def built_in(self, name: str) -> PulseDevice:
+        return built_in(name)
+
     def load(self) -> PulseDevice:
         """Its ``drift_share`` is what it loses in ``wait_seconds``, where that is given."""
-        device: PulseDevice = find_device(self.source, PulseDevice, DEVICES, built_in)
+        device: PulseDevice = find_device(self.source, PulseDevice, self.NAMES, self.built_in)
         changes = {key: value for key, value in self if value is not None and key in vars(device)}
         del changes["source"]
         if self.on_off or self.g_max:
@@ -113,11 +119,18 @@ class ArraySection(Section):
     serves it and real ones."""
 
 
-class Readout(Section):
-    OLD_DEFAULTS: ClassVar[dict[str, Any]] = {"adc_range": 2, "noise": "fixed"}
-
+class ConverterSection(Section):
     adc_bits: int | None = Field(None, ge=2, le=16)
     """Bits of the ADC on each tile's columns, with the sign; unset, there is none."""
+    conversion_joules: float | None = Field(None, ge=0)
+    """Energy of one conversion; unset, 30 fJ × 2^bits."""
+    conversion_seconds: float = Field(10e-9, ge=0)
+    """Time of one conversion. A tile's columns share one ADC."""
+
+
+class Readout(ConverterSection):
+    OLD_DEFAULTS: ClassVar[dict[str, Any]] = {"adc_range": 2, "noise": "fixed"}
+
     adc_range: Literal[1, 2, 4, 8] | None = None
     """The ADC covers ± this many full inputs of the next layer; unset, each tile's range is
     calibrated on training samples, before every pass."""
@@ -126,7 +139,3 @@ class Readout(Section):
     has one size for a whole layer, and only on forward reads."""
     compensate_drift: bool = False
     """After drift, scale each tile's outputs back to the mean size that they had before."""
-    conversion_joules: float | None = Field(None, ge=0)
-    """Energy of one conversion; unset, 30 fJ × 2^bits."""
-    conversion_seconds: float = Field(10e-9, ge=0)
-    """Time of one conversion. A tile's columns share one ADC."""
