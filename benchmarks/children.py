@@ -1,7 +1,10 @@
-"""What a ``synloom`` command costs in a process of its own."""
+"""Processes of their own: what a ``synloom`` command costs, and what a peer's script gives."""
 
+import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 PROGRAM = """
 import re, sys, time
@@ -18,3 +21,11 @@ def command_line(*arguments):
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     seconds, kilobytes = map(float, output.splitlines()[-1].split())
     return seconds, kilobytes / 1024
+
+
+def peer(python, script, *arguments):
+    """The JSON that one of these scripts prints last, on one thread of another interpreter."""
+    command = [python, Path(__file__).with_name(script), *arguments]
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    output = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout
+    return json.loads(output.splitlines()[-1])

@@ -3,14 +3,27 @@
 from synloom.rtl.binary.paper import PaperBuild, PaperDesign
 from synloom.rtl.binary.windowed import WindowedBuild, WindowedDesign
 from synloom.rtl.cellular.engine import CellularBuild, CellularDesign
+from synloom.rtl.graph.engine import GraphBuild, GraphDesign
 from synloom.rtl.perturb.design import PerturbBuild, PerturbDesign
 from synloom.rtl.perturb.node.design import FixedBuild, NodeDesign
 from synloom.rtl.pulse.network import PulseBuild, PulseDesign
 from synloom.rtl.pulse.timing import TimingBuild, TimingDesign
 from synloom.sim_models.binary.shape import PaperShape, WindowedShape
 from synloom.sim_models.cellular.shape import CellularShape
+from synloom.sim_models.graph.shape import GraphShape, LayerShape
 from synloom.sim_models.perturb.shape import PerturbShape
 from synloom.sim_models.pulse.shape import PulseShape, TimingShape
+from synloom.sim_models.window import Window
+
+GRAPH = (
+    LayerShape("sum", (0,), (5, 7, 3)),
+    LayerShape("linear", (1,), (5, 4, 6), Window((3, 2), (1, 2), (1, 1), (1, 0), (1, 1))),
+    LayerShape("linear", (2,), (5, 4, 6), Window((3, 3), (1, 1), (2, 1), (2, 1), (2, 1)), 2),
+    LayerShape("sum", (2, 3), (5, 4, 6)),
+    LayerShape("mean", (4,), (3, 2, 6), Window((3, 3), (2, 2), (1, 1), (1, 1), (1, 1))),
+    LayerShape("max", (5,), (3, 2, 6), Window((2, 2), after=(1, 1))),
+    LayerShape("linear", (6,), (1, 1, 5), Window((3, 2))),
+)
 
 DESIGNS = {
     "binary-paper": PaperDesign(PaperShape(7, 3, (5, 2), 2, 3, faults=True), PaperBuild(4, 2, 2)),
@@ -35,5 +48,6 @@ DESIGNS = {
         PulseShape((7, 8, 4, 5), physical=True, ends=True, tile_rows=3, wires=True),
         PulseBuild(3, True),
     ),
+    "graph": GraphDesign(GraphShape((5, 7, 3), GRAPH, 16, noisy=True), GraphBuild(4, 2)),
     "pulse-timing": TimingDesign(TimingShape(7), TimingBuild()),
 }

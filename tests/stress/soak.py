@@ -8,9 +8,12 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import onnx
 from PIL import Image
 
+from onnx_graphs import random_model
 from synloom.host.api import load_job
+from synloom.host.networks import read_network
 from synloom.host.runs.runner import check_job
 from synloom.sim_models.errors import GatewareError
 from synloom.testbench.compiled import CompiledDriver
@@ -137,7 +140,24 @@ def cellular(rng, count, folder):
     }, None
 
 
-KINDS = [paper, windowed, pulse, perturb, cellular, node]
+def graph(rng, count, folder):
+    onnx.save(random_model(rng.getrandbits(16)), path := folder / "model.onnx")
+    sizes = read_network(path).sizes
+    x = np.random.default_rng(rng.getrandbits(32)).random((4 + count // 40, *sizes[0]), np.float32)
+    source = rng.choice(["ideal", "pcm", "reram", "epiram"])
+    return {
+        "engine": "graph",
+        "model": {"source": str(path)},
+        "data": {"checks": False, "channels": "last"},
+        "after": [1, 1e5] if source in ("pcm", "reram") else [],
+        "device": {"source": source, "g_max": 1e-4, "stuck_share": rng.choice([0, 0.05])},
+        "array": {"rows": rng.choice([3, 8, 20, 256]), "wire_ohms": rng.choice([0, 20])},
+        "readout": {"adc_bits": rng.choice([None, 4, 8])},
+        "build": {"lanes": rng.randint(1, 9), "rows": rng.choice([1, 2, 4, 8])},
+    }, (x, np.arange(len(x)) % sizes[-1][2])
+
+
+KINDS = [paper, windowed, pulse, perturb, cellular, node, graph]
 
 
 def random_job(number, count, folder):

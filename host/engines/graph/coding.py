@@ -11,31 +11,29 @@ from ...networks import Network, Samples
 from ...networks.network import Layer, Linear, Sum
 
 MARGIN = 0.25
-"""Room, as a share of a feature's calibrated range, for samples that lie beyond it."""
-SHARED = 4
-"""Features share one unit unless their sizes differ by more than this factor."""
+"""Room, as a share of a table's column, for samples beyond it. An end at zero stays."""
 
 
 def on_bytes(network: Network, samples: Samples) -> tuple[Network, Scaling]:
     """The same network on bytes, and the scaling that takes raw samples, in rows, to those."""
-    raw, (height, width, channels) = samples.calibration, network.size
+    raw = samples.calibration if samples.train_x is None else samples.train_x
+    height, width, channels = network.size
     low, high = np.zeros(channels), np.full(channels, float(FULL))
-    measured = raw.dtype != np.uint8
-    if measured:
+    if raw.dtype != np.uint8:
         low, high = (end(raw, axis=(0, 1, 2)).astype(float) for end in (np.min, np.max))
-        if height * width == 1:
-            low, high = _widened(low, high)
-        flat = low == high
-        low[flat], high[flat] = low.min(), max(high.max(), low.min() + 1e-30)
-    first, last = samples.inputs(np.stack([low, high]).astype(raw.dtype)[:, None, None])[:, 0, 0]
-    first, last = first.astype(float), last.astype(float)
+        spans = high - low
+        room = MARGIN * spans * (height * width == 1)
+        low, high = low - room * (low != 0), high + room * (high != 0)
+        high[spans == 0] += spans[spans > 0].min() if spans.any() else 1
+    ends = np.stack([low, high]).astype(np.uint8 if raw.dtype == np.uint8 else float)
+    first, last = samples.inputs(ends[:, None, None])[:, 0, 0].astype(float)
     readers = [layer for layer in network.layers if 0 in layer.sources]
     centre, size = np.zeros(channels), np.ones(channels)
     if height * width == 1 and all(map(_is_dense, readers)):
         # A table's features may differ by powers of ten, or lie far from zero.
         centre = np.where(first * last > 0, (first + last) / 2, 0)
         size = np.maximum(abs(first - centre), abs(last - centre))
-        size = np.minimum(SHARED * size / size.max(), 1) if size.all() else np.ones(channels)
+        size = np.where(size, size, 1)
 
     def moved(layer: Layer) -> Layer:
         if isinstance(layer, Linear) and 0 in layer.sources and _is_dense(layer):
@@ -49,16 +47,6 @@ def on_bytes(network: Network, samples: Samples) -> tuple[Network, Scaling]:
     pixels = math.prod(network.size[:2])
     scaling = Scaling(np.tile(low, pixels), np.tile(high, pixels))
     return replace(network, layers=(entry, *map(moved, network.layers))), scaling
-
-
-def _widened(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An end at zero stays. Features that all start there, as pixels do, reach at least a share
-    of the largest, since one that was nearly always zero may not stay so."""
-    room = MARGIN * (high - low)
-    if not low.any() and np.median(high) > high.max() / SHARED:
-        high = np.where(high > high.max() / FULL, high.max(), high + room)
-        return low, high
-    return low - room * (low != 0), high + room * (high != 0)
 
 
 def _is_dense(layer: Layer) -> bool:
