@@ -24,5 +24,5 @@ axes.set(xlabel="Stuck cells, half on and half off (%)", ylabel="Test accuracy (
 axes.grid(alpha=0.3)
 axes.legend()
 with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "synloom"}):
-    out = sys.argv[1] if sys.argv[1:] else "docs/binary-stuck.svg"
+    out = sys.argv[1] if sys.argv[1:] else "docs/measured/binary-stuck.svg"
     figure.savefig(out, metadata={"Date": None})

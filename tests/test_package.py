@@ -10,6 +10,8 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+import pytest
+
 import synloom
 
 ROOT = Path(__file__).parent.parent
@@ -154,15 +156,20 @@ def test_help_imports_nothing_heavy():
     assert done.stdout.splitlines()[-1] == "set()"
 
 
-def test_the_protocol_page_shows_the_present_layouts():
-    script = runpy.run_path(str(ROOT / "scripts/protocol_tables.py"))
+@pytest.mark.parametrize("name", ["protocol_tables", "key_tables"])
+def test_the_generated_pages_are_of_the_present_code(name):
+    script = runpy.run_path(str(ROOT / f"scripts/{name}.py"))
     assert script["regenerated"]() == script["PAGE"].read_text("utf-8")
 
 
 def test_links_in_the_docs_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), (page.name, target)
+    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
+        for name, part in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if part else [""]
+            anchors = [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in titles]
+            assert part in anchors, (page.name, name, part)
 
 
 def test_the_golden_model_and_rtl_need_neither_cocotb_nor_posix_modules():

@@ -8,7 +8,7 @@ import click
 from ...sim_models.errors import SynloomError
 
 COMMANDS = {
-    "demo": "learn",
+    "demo": "demo",
     "list": "learn",
     "init": "learn",
     "run": "simulate",

@@ -1,45 +1,11 @@
-"""``demo``, ``list`` and ``init``: a newcomer's first commands."""
+"""``list`` and ``init``: what there is, and an experiment to start from."""
 
 import textwrap
 
 import click
 
-from .console import print_figures, print_table, progress_bars
+from .console import print_figures, print_table
 from .options import json_option
-
-
-@click.command("demo")
-@json_option
-def demo_command(as_json: bool) -> None:
-    """Run every engine on built-in data, golden model against RTL."""
-    from ..api import check
-    from ..engines.register import ENGINES, find_engine
-
-    results = {}
-    for engine in ENGINES:
-        preset, overrides = find_engine(engine).demo
-        click.echo(f"{engine}: checking {preset} on rtl", err=True)
-        with progress_bars() as progress:
-            verdict = check(preset, overrides=overrides, progress=progress)
-        results[engine] = {"preset": preset} | verdict.figures
-    if as_json:
-        print_figures(results, as_json)
-    else:
-        print_table(
-            [("engine", "preset", "result", "values compared", "RTL = golden")]
-            + [
-                (
-                    engine,
-                    row["preset"],
-                    find_engine(engine).headline.format(**row) if row["match"] else "",
-                    f"{row['compared']:,}",
-                    "yes" if row["match"] else f"NO: {row['difference']}",
-                )
-                for engine, row in results.items()
-            ]
-        )
-    if not all(row["match"] for row in results.values()):
-        raise SystemExit(1)
 
 
 @click.command("list")

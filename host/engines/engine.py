@@ -1,7 +1,7 @@
 """What the host needs of an engine."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from ...rtl.design import Design
@@ -48,6 +48,8 @@ class Engine:
     """For each design, its golden model, and what puts the two through arbitrary work."""
     demo: tuple[str, dict[str, Any]]
     """A preset on built-in data, and overrides that make it brief."""
+    shown: dict[str, Any] = field(default_factory=dict)
+    """Overrides for the whole run of that preset that `demo` shows."""
     headline: str
     """A format string over that run's figures."""
     devices: Mapping[str, str]

@@ -1,4 +1,4 @@
-"""Devices whose truth is known, and the tolerances of docs/devices.md."""
+"""Devices whose truth is known, and the tolerances of docs/measured/tools.md."""
 
 from dataclasses import dataclass
 

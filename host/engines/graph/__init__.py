@@ -14,7 +14,8 @@ ENGINE = Engine(
     tasks={"infer": Task(GraphExperiment, GraphJob, plots, over_time)},
     designs={GraphDesign: (GraphModel, exercise.network)},
     demo=("digits-onnx", {"device.source": "pcm", "after": "1s,1y", "data.limit": 100}),
-    headline="{accuracy:.1%} accurate, and {float_accuracy:.1%} in floating point",
+    shown={"device.source": "pcm", "after": "1s,1min,1h,1d,30d,1y"},
+    headline="{accuracy:.1%} after a year on {device}, of {float_accuracy:.1%} in floating point",
     devices={name: law.title for name, law in LAWS.items()},
     assessed=None,
 )

@@ -27,7 +27,8 @@ ENGINE = Engine(
         TimingDesign: (TimingModel, exercise.timing),
     },
     demo=("digits-pulse", {"training.epochs": 1}),
-    headline="{accuracy:.1%} accurate",
+    shown={"device.source": "epiram"},
+    headline="{accuracy:.1%} accurate, trained on {device}",
     devices=DEVICES,
     assessed=Assessed("digits-pulse", "digits", plan),
 )
