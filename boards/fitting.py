@@ -12,8 +12,9 @@ from .clocks import crystal, nearest_pll
 from .families.family import Pll
 from .table import Board
 
-RESERVED_BLOCKS = 12
-"""Block RAMs left for the link and for an engine's private buffers."""
+RESERVED_BLOCKS = 6
+"""Two for the link's receiver and its prefetch, and four for the small memories that synthesis may
+put in block RAM unasked."""
 LEAST_LUTS = 2000
 """What the link, a shell and the smallest engine come to."""
 
@@ -24,17 +25,26 @@ class NoRoomError(SynloomError):
 
 @dataclass(frozen=True)
 class Fitting:
-    """All that decides a bitstream. A ``plain`` one uses no hard cell but block RAM."""
+    """All that decides a bitstream. A ``plain`` one uses no hard cell but block RAM.
+
+    Until it is ``settled``, synthesis may yet find it too large, and make it ``lean``.
+    """
 
     design: Design
     board: Board
     pll: Pll | None
     link: LinkBuild
     plain: bool = False
+    settled: bool = False
 
     def lean(self) -> Self:
         """The same with no sample store and the smallest buffer."""
-        return replace(self, link=LinkBuild(self.link.clock_hz, self.link.baud))
+        return replace(self, link=LinkBuild(self.link.clock_hz, self.link.baud), settled=True)
+
+    def retimed(self, other: "Fitting") -> Self:
+        """The same at the clock and the serial rate of ``other``."""
+        link = replace(self.link, clock_hz=other.link.clock_hz, baud=other.link.baud)
+        return replace(self, pll=other.pll, link=link)
 
 
 def fit(
@@ -45,10 +55,12 @@ def fit(
     *,
     plain: bool = False,
     insist: bool = True,
+    store: bool | None = None,
 ) -> Fitting:
     """Refuses at once what plainly cannot fit. ``plain`` leaves out the PLL and the store.
 
     Unless told to ``insist``, it settles for a lower clock where ``clock_mhz`` cannot be made.
+    ``store`` settles whether there is one, which synthesis would otherwise decide.
     """
     resources = board.resources
     if resources.luts < LEAST_LUTS:
@@ -72,7 +84,12 @@ def fit(
     pll = None if plain else nearest_pll(board.family, platform, mhz, insist=insist)
     hz = round(pll.hz if pll else clock.clock.frequency)
     link = LinkBuild(hz, _baud(board, hz, baud))
-    return Fitting(design, board, pll, link if plain else _with_store(link, design, board), plain)
+    roomy = link if plain or store is False else _with_store(link, design, board)
+    if store and roomy.store == "none":
+        raise NoRoomError(f"this design has no sample store on {board.name}: leave out --store")
+    # A vendor's tools get the design as it is, and say for themselves whether it fits.
+    settled = roomy == link or store is not None or not board.family.router
+    return Fitting(design, board, pll, roomy, plain, settled)
 
 
 def _baud(board: Board, clock_hz: int, asked: int | None) -> int:
@@ -90,7 +107,7 @@ def _baud(board: Board, clock_hz: int, asked: int | None) -> int:
 def _with_store(link: LinkBuild, design: Design, board: Board) -> LinkBuild:
     resources = board.resources
     block_bytes = resources.block_bytes
-    spare = resources.ram_blocks - resources.blocks_for_regions(design.layout) - RESERVED_BLOCKS
+    spare = resources.ram_blocks - resources.blocks_in(design.core()) - RESERVED_BLOCKS
     link = replace(link, send_bytes=block_bytes * (4 if spare >= 4 else 1))
     if design.layout.sample.plain_bytes < LEAST_STORED_BYTES:
         return link

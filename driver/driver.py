@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..rtl.layout import COUNTERS, CYCLES, SETTINGS, Layout, byte_count
+from ..rtl.layout import COUNTERS, CYCLES, SETTINGS, Layout
 from ..sim_models.fixed import Array
 from ..sim_models.model import Records
 from .machine import Advance, Machine
@@ -61,6 +61,6 @@ class Driver(Machine, ABC):
 
     def _totals(self) -> dict[str, int]:
         fields = (*self.layout.counter_fields, CYCLES)
-        data = self.read_space(COUNTERS, byte_count(sum(field.bits for field in fields)))
+        data = self.read_space(COUNTERS, self.layout.counter_bytes)
         record = unpack(fields, np.frombuffer(data, np.uint8)[None])
         return {name: int(total[0]) for name, total in record.items()}

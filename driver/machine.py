@@ -58,6 +58,11 @@ class Machine(ABC):
         """As ``process``, but give only the results' ``checksum``, which spares a slow link."""
         return checksum(self.layout, self.process(samples, shuffle, advance))
 
+    def label(self, samples: Records, advance: Advance) -> tuple[Array, int]:
+        """As ``process``, but give only each result's first field, and their ``checksum``."""
+        results = self.process(samples, None, advance)
+        return results[self.layout.result[0].name], checksum(self.layout, results)
+
     def prepare(self, samples: Records, progress: Progress) -> bool:
         """Compile or upload ahead of a timed pass; say whether ``train`` will run from a store."""
         return False

@@ -7,6 +7,7 @@ import numpy as np
 from ..rtl.layout import SampleFormat, byte_count, in_words
 from ..sim_models.fixed import Array, Field
 from ..sim_models.model import Records
+from ..sim_models.randomness import sample_order
 
 
 def record_count(records: Records) -> int:
@@ -15,6 +16,14 @@ def record_count(records: Records) -> int:
 
 def take(records: Records, which: Array | slice) -> Records:
     return {name: values[which] for name, values in records.items()}
+
+
+class Head(dict[str, Array]):
+    """The first samples of a shuffled set. A board that holds the ``whole`` needs no others."""
+
+    def __init__(self, whole: Records, shuffle: int | None, count: int) -> None:
+        super().__init__(take(whole, sample_order(record_count(whole), shuffle)[:count]))
+        self.whole, self.shuffle = whole, shuffle
 
 
 def pack(fields: Sequence[Field], records: Records, size: int | None = None) -> Array:

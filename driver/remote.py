@@ -5,13 +5,22 @@ import json
 import logging
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from ..rtl.boot import tag
 from ..rtl.design import Design
-from ..rtl.link.protocol import CRC_BYTES, MAX_ARGUMENT, VERSION, Command, LinkBuild, identity
+from ..rtl.layout import COUNTERS, SETTINGS
+from ..rtl.link.protocol import (
+    CRC_BYTES,
+    MAX_ARGUMENT,
+    VERSION,
+    Command,
+    LinkBuild,
+    brief_bytes,
+    identity,
+)
 from ..sim_models.errors import GatewareError, SynloomError
 from ..sim_models.fixed import Array
 from ..sim_models.model import Records
@@ -19,9 +28,9 @@ from ..sim_models.randomness import sample_order
 from .driver import Driver
 from .link import SILENCE_SECONDS, Link, LinkError
 from .machine import Advance, Progress
-from .packing import record_count, take
+from .packing import Head, record_count, take, unpack
 from .sample_store import SampleStore, Stored
-from .wire import command, encode, mode, with_data, worth_coding
+from .wire import command, encode, mode, reading, with_data, worth_coding, writing
 
 CHUNK_BYTES = 1 << 15
 
@@ -38,6 +47,8 @@ class RemoteDriver(Driver):
         self._deferred: list[bytes] = []
         self._written: dict[int, bytes] = {}
         self._held = None
+        self._counters: bytes | None = None
+        """As the last pass left them, until more than settings is written."""
         found = identify(link)
         _compare(found, wanted, link.transport.name)
         build, store, store_bytes, *boot = found[3:]
@@ -48,7 +59,7 @@ class RemoteDriver(Driver):
         self._prepared: tuple[Records, Stored | None] | None = None
 
     def reset(self) -> None:
-        self.link, self._deferred = Link(self.link.transport), []
+        self.link, self._deferred, self._counters = Link(self.link.transport), [], None
         if not self.link.greet(SILENCE_SECONDS):
             raise LinkError(f"the board on {self.link.transport.name} no longer answers")
 
@@ -59,45 +70,59 @@ class RemoteDriver(Driver):
         # Writes have no answer, so they wait for the next exchange and share its round trip.
         if self._held:
             self._written[space] = data
-        self._deferred += [command(Command.SELECT, space), *with_data(Command.WRITE, data)]
+        self._deferred += writing(space, data)
+        if space != SETTINGS:
+            self._counters = None
 
     def read_space(self, space: int, size: int) -> bytes:
-        sizes = (min(MAX_ARGUMENT, size - start) for start in range(0, size, MAX_ARGUMENT))
-        reads = [command(Command.READ, part) for part in sizes]
-        data = self._exchange([command(Command.SELECT, space), *reads])
+        if space == COUNTERS and self._counters and size == len(self._counters):
+            return self._counters
+        data = self._exchange(reading(space, size))
         if len(data) != size:
             raise GatewareError(f"the board gave {len(data)} bytes where {size} were read")
         return data
 
     def prepare(self, samples: Records, progress: Progress) -> bool:
-        if self._deferred:
+        if self._counters is None and self._deferred:  # Loading is no part of a timed pass.
             self._exchange([])
-        self._prepared = samples, self.store.hold(samples, progress)
+        held = samples.whole if _is_head(samples) else samples
+        self._prepared = samples, self.store.hold(held, progress)
         return self._prepared[1] is not None
 
     def stream(self, samples: Records, shuffle: int | None, advance: Advance) -> Array:
-        # The closing MODE waits for the engine, so that its watchdog covers the last sample.
-        data = self._exchange(chain(self._present(samples, shuffle, advance, False), [mode()]))
+        data, _ = self._pass(self._present(samples, shuffle, advance))
         return np.frombuffer(data, np.uint8).reshape(-1, self.layout.result_bytes)
 
     def train(self, samples: Records, shuffle: int | None, advance: Advance) -> int:
-        checksum = [command(Command.CHECKSUM)]
-        sums = self._exchange(
-            chain(checksum, self._present(samples, shuffle, advance, True), checksum)
-        )
-        return int.from_bytes(sums[CRC_BYTES:], "little")
+        return self._pass(self._present(samples, shuffle, advance, mute=True))[1]
+
+    def label(self, samples: Records, advance: Advance) -> tuple[Array, int]:
+        data, checksum = self._pass(self._present(samples, None, advance, brief=True))
+        rows = np.frombuffer(data, np.uint8).reshape(-1, brief_bytes(self.layout))
+        [labels] = unpack(self.layout.result[:1], rows).values()
+        return labels, checksum
+
+    def _pass(self, commands: Iterable[bytes]) -> tuple[bytes, int]:
+        """What is sent of the results, and their checksum. The counters share the round trip."""
+        # The first CHECKSUM clears the sum; the second waits for the engine, under its watchdog.
+        checksum, size = [command(Command.CHECKSUM)], self.layout.counter_bytes
+        data = self._exchange(chain(checksum, commands, checksum, reading(COUNTERS, size)))
+        data, self._counters = data[CRC_BYTES:-size], data[-size:]
+        return data[:-CRC_BYTES], int.from_bytes(data[-CRC_BYTES:], "little")
 
     def _present(
-        self, samples: Records, shuffle: int | None, advance: Advance, mute: bool
+        self, samples: Records, shuffle: int | None, advance: Advance, **sending: bool
     ) -> Iterator[bytes]:
-        sample = self.layout.sample
-        if self._prepared and self._prepared[0] is samples and self._prepared[1]:
-            yield self.store.replay(self._prepared[1], shuffle, mute)
-            advance(record_count(samples))
+        sample, count = self.layout.sample, record_count(samples)
+        prepared, stored = self._prepared or (None, None)
+        if prepared is samples and stored and not (_is_head(samples) and shuffle is not None):
+            key, first = (samples.shuffle, count) if _is_head(samples) else (shuffle, 0)
+            yield self.store.replay(stored, key, first, **sending)
+            advance(count)
             return
         coded = worth_coding(sample, samples)
-        yield mode(coded=coded, mute=mute)
-        order = sample_order(record_count(samples), shuffle)
+        yield mode(coded=coded, **sending)
+        order = sample_order(count, shuffle)
         chunk = max(1, CHUNK_BYTES // sample.plain_bytes)
         for start in range(0, len(order), chunk):
             part = order[start : start + chunk]
@@ -116,6 +141,11 @@ class RemoteDriver(Driver):
         elif deferred:
             self._held, self._written = None, {}
         return self.link.exchange(chain(deferred, commands))
+
+
+def _is_head(samples: Records) -> TypeGuard[Head]:
+    """Of a length that REPLAY can count."""
+    return isinstance(samples, Head) and 0 < record_count(samples) <= MAX_ARGUMENT
 
 
 def identify(link: Link) -> list[Any]:

@@ -69,12 +69,13 @@ class SampleStore:
             self._sets[digest.digest()] = self._upload(samples, progress)
         return self._sets[digest.digest()]
 
-    def replay(self, stored: Stored, shuffle: int | None, mute: bool) -> bytes:
+    def replay(self, stored: Stored, shuffle: int | None, first: int, **sending: bool) -> bytes:
+        """All of the samples, or the ``first`` so many if that is not 0."""
         settings = mode(
-            coded=stored.coded, mute=mute, shuffle=shuffle is not None, capture=self.capture
+            coded=stored.coded, shuffle=shuffle is not None, capture=self.capture, **sending
         )
         where = parameters(stored.directory, stored.count - 1, shuffle or 0)
-        return settings + where + command(Command.REPLAY)
+        return settings + where + command(Command.REPLAY, first)
 
     def _upload(self, samples: Records, progress: Progress) -> Stored | None:
         count, start = record_count(samples), self._free

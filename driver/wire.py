@@ -1,5 +1,6 @@
 """Commands and samples as the bytes that cross the link."""
 
+import re
 import struct
 from collections.abc import Iterator
 
@@ -13,6 +14,8 @@ from ..sim_models.model import Records
 from .packing import pack, record_count, take
 
 TRIAL_SAMPLES = 256
+ZEROS = re.compile(rb"(\0{8,})")
+"""A run that is longer than the two commands which leave it out."""
 
 
 def command(code: Command, argument: int = 0) -> bytes:
@@ -23,6 +26,24 @@ def with_data(code: Command, data: bytes) -> Iterator[bytes]:
     for start in range(0, len(data), MAX_ARGUMENT):
         part = data[start : start + MAX_ARGUMENT]
         yield command(code, len(part)) + part
+
+
+def counted(code: Command, size: int) -> Iterator[bytes]:
+    for start in range(0, size, MAX_ARGUMENT):
+        yield command(code, min(MAX_ARGUMENT, size - start))
+
+
+def writing(space: int, data: bytes) -> Iterator[bytes]:
+    yield command(Command.SELECT, space)
+    for number, part in enumerate(ZEROS.split(data)):
+        if number % 2:
+            yield from counted(Command.CLEAR, len(part))
+        else:
+            yield from with_data(Command.WRITE, part)
+
+
+def reading(space: int, size: int) -> list[bytes]:
+    return [command(Command.SELECT, space), *counted(Command.READ, size)]
 
 
 def mode(**fields: int) -> bytes:

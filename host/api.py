@@ -40,6 +40,7 @@ def run(
     overwrite: bool = False,
     progress: Progress = no_progress,
     array: Any = None,
+    digest: bool = True,
     **options: Any,
 ) -> Result:
     """Run a preset, a TOML file or a dict of the same keys on a target.
@@ -49,7 +50,12 @@ def run(
     ``limit``, ``label`` and ``device``. With ``out``, the run is saved in that folder after
     every stage, and goes on from there if it was cut short. ``array`` is an array of your own
     for the ``perturb`` engine to teach: an object, or ``"file.py:Class"``.
+
+    ``digest=False`` leaves a classifier's scores and the final arrays on the target, which spares
+    a board's serial line; the figures then have a ``checksum`` in place of the digest.
     """
+    if out is not None and not digest:
+        raise SynloomError("a saved run holds its state and digest: leave out --out or --no-digest")
     version = VERSION if out is None or overwrite else version_in(Path(out))
     kind = None if array is None else "python"
     job = load_job(experiment, data, overrides, version, array=kind, **options)
@@ -58,7 +64,7 @@ def run(
         if out is not None:
             return _folder(out, job, data, on, board, opener).run(overwrite, progress)
         with closing(opener()) as machine:
-            result = run_job(job, machine, progress)
+            result = run_job(job, machine, progress, digest=digest)
     job.write_files()
     return result
 

@@ -1,15 +1,16 @@
 """A bitstream that starts up loaded."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from amaranth import Elaboratable, Fragment, Value
-from amaranth.hdl import MemoryData, MemoryInstance
+from amaranth.hdl import MemoryData
 from amaranth.sim import Simulator
 
 from .core import REGION_LATENCY, Core
 from .layout import SETTINGS
+from .resources import memories
 
 
 def tag(spaces: Mapping[int, bytes]) -> str:
@@ -44,7 +45,7 @@ class Boot:
                         ctx.set(port.write, write)
                         await ctx.tick().repeat(cycles)
             await ctx.tick().repeat(4 * REGION_LATENCY)
-            for memory in _memories(fragment):
+            for memory in memories(fragment):
                 self.words.append([ctx.get(memory._data[n]) for n in range(memory._data.depth)])
 
         simulator = Simulator(fragment)
@@ -64,13 +65,8 @@ class Preloaded(Elaboratable):
 
     def elaborate(self, platform: Any) -> Fragment:
         fragment = Fragment.get(self.core, platform)
-        for memory, words in zip(_memories(fragment), self.boot.words, strict=True):
+        for memory, words in zip(memories(fragment), self.boot.words, strict=True):
             # The memories are made during elaboration, after which Amaranth freezes their contents.
             memory._data = MemoryData(shape=memory._data.shape, depth=len(words), init=words)
             memory._attrs = {**memory._attrs, "preloaded": 1}
         return fragment
-
-
-def _memories(fragment: Any) -> Iterator[Any]:
-    for child, *_ in fragment.subfragments:
-        yield from [child] if isinstance(child, MemoryInstance) else _memories(child)

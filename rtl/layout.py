@@ -163,6 +163,11 @@ class Layout:
         return tuple(counter.field for counter in self.counters)
 
     @property
+    def counter_bytes(self) -> int:
+        """With the shell's own counter."""
+        return byte_count(sum(field.bits for field in (*self.counter_fields, CYCLES)))
+
+    @property
     def result_bytes(self) -> int:
         return byte_count(sum(field.bits for field in self.result))
 

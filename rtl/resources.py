@@ -1,8 +1,11 @@
 """What an FPGA offers, for choosing a build."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from .layout import Layout
+from amaranth import Elaboratable, Fragment, Shape
+from amaranth.hdl import MemoryInstance
 
 SPRAM_BITS = 16 * 16384
 
@@ -38,5 +41,13 @@ class Resources:
         """The fewest block RAMs that hold a memory."""
         return min(-(-width // w) * -(-depth // d) for w, d in self.block_shapes)
 
-    def blocks_for_regions(self, layout: Layout) -> int:
-        return sum(self.blocks_for(r.element.bits, r.depth) for r in layout.regions)
+    def blocks_in(self, gateware: Elaboratable) -> int:
+        """The block RAMs of every ``Ram`` that asks for them, whether the host sees it or not."""
+        found = memories(Fragment.get(gateware, None))
+        cells = (memory._data for memory in found if memory._attrs.get("ram_style") == "block")
+        return sum(self.blocks_for(Shape.cast(each.shape).width, each.depth) for each in cells)
+
+
+def memories(fragment: Any) -> Iterator[Any]:
+    for child, *_ in fragment.subfragments:
+        yield from [child] if isinstance(child, MemoryInstance) else memories(child)

@@ -32,12 +32,22 @@ board_options = together(
     ),
     baud_option,
     click.option("--uart", metavar="RX,TX", help="The FPGA's pins for a serial adapter of yours."),
+    click.option(
+        "--store/--no-store",
+        default=None,
+        help="Keep the sample store or leave it out; by default synthesis finds whether it fits.",
+    ),
 )
 seed_option = click.option("--route-seed", default=1, help="Seed of the placer.")
 
 
 def _fit(
-    board: str, clock: float | None, baud: int | None, uart: str | None, **arguments: Any
+    board: str,
+    clock: float | None,
+    baud: int | None,
+    uart: str | None,
+    store: bool | None,
+    **arguments: Any,
 ) -> "tuple[Job, Fitting]":
     from ...boards.fitting import fit
     from ...boards.table import find_board
@@ -45,7 +55,7 @@ def _fit(
     from ..runs.trained import start_trained
 
     found, (job, point) = find_board(board, uart), job_or_run(**arguments)
-    fitting = fit(job.design(found.resources), found, clock, baud)
+    fitting = fit(job.design(found.resources), found, clock, baud, store=store)
     if point:
         start_trained(job, fitting.design, point)
     return job, fitting
@@ -179,6 +189,7 @@ def serve_command(
     **arguments: Any,
 ) -> None:
     """Simulate a board behind a serial port, whose name is the first line printed."""
+    from ...boards.build import settle
     from ...boards.fitting import fit
     from ...rtl.link.protocol import BAUDS
     from ...testbench.serve import serve
@@ -189,9 +200,10 @@ def serve_command(
     job, fitting = _fit(**arguments)
     check_outputs([vcd], overwrite, [arguments["board"], *job.inputs])
     model = job.pad_model(instance_of(array))
+    fitting = settle(fitting)
     if not fitting.board.baud:  # There is no real bridge, and a low rate simulates slowly.
         quick = replace(fitting.board, baud=max(BAUDS))
-        fitting = fit(fitting.design, quick, arguments["clock"], arguments["baud"])
+        fitting = fitting.retimed(fit(fitting.design, quick, arguments["clock"], arguments["baud"]))
     board = VirtualBoard.of(fitting, baud_error / 100, vcd)
     if model:
         board.attach(model)

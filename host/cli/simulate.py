@@ -41,6 +41,11 @@ def out_options(purpose: str) -> Decorator:
 @target_options("golden")
 @array_option
 @out_options("Save the run, its state and a report in this folder, or resume it from there.")
+@click.option(
+    "--digest/--no-digest",
+    default=True,
+    help="Without it a board sends labels and a checksum, not scores and arrays, and ends sooner.",
+)
 @json_option
 @verbose_option
 def run_command(as_json: bool, verbose: bool, **arguments: Any) -> None:

@@ -80,7 +80,7 @@ class ClassifierJob(Classifying):
     def classify(self, session: Session, inputs: Array) -> Records:
         """The engine is not shown their labels."""
         self.begin_testing(session)
-        return session.process({"label": np.zeros(len(inputs), np.uint8), "inputs": inputs})
+        return session.classify({"label": np.zeros(len(inputs), np.uint8), "inputs": inputs})
 
     def demonstrate(self, session: Session, count: int | None) -> Usage:
         features = self.data.test_x[:count]

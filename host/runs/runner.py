@@ -33,6 +33,8 @@ class Result:
     @property
     def digest(self) -> str:
         """A hash of every output and of the final state: the same on every target."""
+        if self.figures["digest"] is None:
+            raise SynloomError('this run had digest=False: compare result["checksum"]')
         return str(self.figures["digest"])
 
     @property
@@ -86,10 +88,15 @@ def checkpoint(job: Job, session: Session, history: list[Row]) -> Checkpoint:
 
 
 def begin(
-    job: Job, machine: Machine, progress: Progress = no_progress, point: Checkpoint | None = None
+    job: Job,
+    machine: Machine,
+    progress: Progress = no_progress,
+    point: Checkpoint | None = None,
+    *,
+    digest: bool = True,
 ) -> Session:
     """A session in which the job has started, and has reached ``point`` if there is one."""
-    session = Session(machine, progress)
+    session = Session(machine, progress, whole=digest)
     job.start(session)
     if point:
         # An earlier release may have had other settings, which its stages wrote afresh.
@@ -123,20 +130,27 @@ def run_job(
     *,
     resume: Checkpoint | None = None,
     keep: Keep | None = None,
+    digest: bool = True,
 ) -> Result:
     """Run the stages, or those left after ``resume``, and hand ``keep`` a checkpoint of each."""
-    session = begin(job, machine, progress, resume)
+    session = begin(job, machine, progress, resume, digest=digest)
     history = list(resume.history) if resume else []
     run_stages(job, session, history, keep=keep)
     return finish(job, session, history)
 
 
 def finish(job: Job, session: Session, history: list[Row]) -> Result:
-    """Summarise, read the state back, and close the digest."""
+    """Summarise, read the state back, and close the digest.
+
+    A session that is not ``whole`` reads only the counters, and its chain is the ``checksum``.
+    """
     figures = job.summarise(session, history)
-    state = session.state()
+    state = session.state() if session.whole else State(session.read_counters(), {})
     session.absorb(np.array(list(state.counters.values()), np.int64), *state.regions.values())
-    usual = {"digest": session.digest, "accuracy": None, "train_samples": 0, "train_seconds": 0.0}
+    usual: Row = {"digest": session.digest, "accuracy": None}
+    usual |= {"train_samples": 0, "train_seconds": 0.0}
+    if not session.whole:
+        usual |= {"digest": None, "checksum": session.digest}
     figures = usual | dict(session.totals) | figures | {"counters": state.counters}
     return Result(figures, history, job.outputs, state)
 

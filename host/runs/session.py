@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...driver.machine import Advance, Machine, Progress, no_progress
-from ...driver.packing import record_count
+from ...driver.packing import Head, record_count
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
 from ...sim_models.model import Records
@@ -32,10 +32,14 @@ class Session:
     """Refuses what does not fit the layout, and chains every output into ``digest``.
 
     ``totals`` gathers ``train_samples``, ``train_seconds``, ``train_cycles`` and the same for
-    ``test``. ``title`` names the present work on the progress bar.
+    ``test``. ``title`` names the present work on the progress bar. Unless the run is to be
+    ``whole``, ``classify`` leaves the scores in the machine, and the chain has their checksum.
     """
 
-    def __init__(self, machine: Machine, progress: Progress = no_progress) -> None:
+    def __init__(
+        self, machine: Machine, progress: Progress = no_progress, *, whole: bool = True
+    ) -> None:
+        self.whole = whole
         self.machine, self.layout, self.progress = machine, machine.layout, progress
         self.digest = ""
         self.title = ""
@@ -100,9 +104,22 @@ class Session:
             self.absorb(*results.values())
         return results
 
-    def train(self, samples: Records, shuffle: int | None) -> None:
-        """Present the samples; their results reach the digest, but need not leave a board."""
+    def classify(self, samples: Records) -> Records:
+        """A test pass of an engine whose results begin with their ``label``."""
+        if self.whole:
+            return self.process(samples)
         samples = self._fit(samples)
+        with self._timed(samples, "test") as advance:
+            labels, checksum = self.machine.label(samples, advance)
+        self.absorb(labels, np.array(checksum, np.uint32))
+        return {"label": labels}
+
+    def train(self, samples: Records, shuffle: int | None, first: int | None = None) -> None:
+        """Present the samples, or the ``first`` so many of that order. Their results reach the
+        digest, but need not leave a board."""
+        samples = self._fit(samples)
+        if first is not None:
+            samples, shuffle = Head(samples, shuffle, first), None
         with self._timed(samples, "train") as advance:
             checksum = self.machine.train(samples, shuffle, advance)
         self.absorb(np.array(checksum, np.uint32))

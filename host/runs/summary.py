@@ -49,7 +49,7 @@ def opening(figures: Mapping[str, Any]) -> list[str]:
 
 def figure_lines(figures: Mapping[str, Any], verbose: bool) -> Iterator[tuple[str, str]]:
     """What ``opening`` leaves, with the digest last. Counters need ``verbose``."""
-    for key in sorted(figures, key=lambda key: (key == "digest", key in BOOKKEEPING)):
+    for key in sorted(figures, key=lambda key: (key in ("digest", "checksum"), key in BOOKKEEPING)):
         if key in OPENING or (key in BOOKKEEPING and not verbose):
             continue
         parts = figures[key] if isinstance(figures[key], Mapping) else {"": figures[key]}

@@ -78,3 +78,16 @@ class Queue(wiring.Component):
             m.d.sync += fetched.eq(level.any())
         with m.If(move):
             m.d.sync += [self.o.valid.eq(fetched), front.eq(ram.read_data)]
+
+
+class Slot(Queue):
+    """A queue of one register, for a slow stream: it passes a payload every other cycle."""
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        front = Signal(self.width, reset_less=True)
+        m.d.comb += [self.i.ready.eq(~self.o.valid), Value.cast(self.o.payload).eq(front)]
+        m.d.sync += self.o.valid.eq(Mux(self.o.valid, ~self.o.ready, self.i.valid))
+        with m.If(~self.o.valid):
+            m.d.sync += front.eq(self.i.payload)
+        return m

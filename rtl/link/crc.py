@@ -1,8 +1,9 @@
-"""The frames' CRC, a bit a cycle: a serial line leaves time for that, and it is half the size."""
+"""CRC-32: a bit a cycle for frames, where a serial line leaves time, and a byte for checksums."""
 
+import zlib
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -52,4 +53,39 @@ class SerialCrc(wiring.Component):
         with m.If(self.start):
             m.d.sync += remainder.eq(remainder.init)
         m.d.comb += [self.low.eq(~remainder), self.match_detected.eq(remainder == RESIDUE)]
+        return m
+
+
+class ByteCrc(wiring.Component):
+    """Takes a byte a cycle, in under half the LUTs of ``amaranth.lib.crc``.
+
+    Its members are those of ``SerialCrc``, but that ``data`` need not last.
+    """
+
+    start: Signal
+    valid: Signal
+    data: Signal
+    unload: Signal
+    low: Signal
+
+    def __init__(self) -> None:
+        inputs = {"start": In(1), "valid": In(1), "data": In(8), "unload": In(1)}
+        super().__init__(inputs | {"low": Out(8)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        remainder, feedback = Signal(32, init=2**32 - 1), Signal(8)
+        m.d.comb += feedback.eq(Mux(self.unload, 0, remainder[:8] ^ self.data))
+        # Each bit takes a parity of either half of the feedback, and there are few of those.
+        columns = [zlib.crc32(bytes([1 << bit])) ^ zlib.crc32(bytes(1)) for bit in range(8)]
+        following = remainder >> 8
+        for half in range(4), range(4, 8):
+            following ^= Cat(
+                Cat(feedback[bit] for bit in half if columns[bit] >> n & 1).xor() for n in range(32)
+            )
+        with m.If(self.valid):
+            m.d.sync += remainder.eq(following)
+        with m.If(self.start):
+            m.d.sync += remainder.eq(remainder.init)
+        m.d.comb += self.low.eq(~remainder)
         return m

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, ResetInserter, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
-from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
 from ..blocks.pipeline import delayed, fired
-from ..blocks.queue import Queue
+from ..blocks.queue import Queue, Slot
 from ..layout import struct
 from ..shell import Op, Shell
-from .protocol import CRC_BYTES, MODE, Command
+from .crc import ByteCrc
+from .protocol import CRC_BYTES, MODE, Command, brief_bytes
 from .store import Store
 from .unpacker import Unpacker
 
@@ -62,26 +62,25 @@ class Executor(wiring.Component):
         m.submodules.shell = shell = self.shell
         layout, store = shell.core.layout, self.store
         m.submodules.unpacker = unpacker = Unpacker(layout.sample)
-        m.submodules.feed = feed = Queue(8)
-        m.submodules.answers = answers = Queue(8)
-        # A reset is free, where the unit's own ``start`` doubles its logic.
-        crc, restart = CRC32_ISO_HDLC(8).create(), Signal()
-        m.submodules.crc = ResetInserter(restart)(crc)
+        m.submodules.feed = feed = Queue(8) if store else Slot(8)
+        m.submodules.crc = crc = ByteCrc()
         wiring.connect(m, feed.o, unpacker.i)
         wiring.connect(m, unpacker.o, shell.samples)
-        wiring.connect(m, answers.o, wiring.flipped(self.o))
         m.d.comb += [unpacker.coded.eq(self.mode.coded), feed.i.payload.eq(self.i.payload)]
-        answer = answers.i
-        summed = stream.Signature(8, always_ready=True).create()
-        m.d.comb += crc.data.eq(delayed(m, summed.payload))
-        m.d.comb += crc.valid.eq(delayed(m, summed.valid, reset=True))
 
-        # Results leave a byte at a time, and all of them pass through the checksum.
+        # One register takes each byte that is to be sent, or summed, or both.
+        answer, summed = stream.Signature(8).create(), Signal()
+        m.d.comb += [answer.ready.eq(self.o.ready), crc.data.eq(self.o.payload)]
+        m.d.sync += crc.valid.eq(summed & answer.ready)
+        with m.If(answer.ready):
+            m.d.sync += [self.o.payload.eq(answer.payload), self.o.valid.eq(answer.valid)]
+
         results, index = shell.results, Signal(range(layout.result_bytes + 1))
-        result_byte = Value.cast(results.payload).word_select(index, 8)
-        m.d.comb += [summed.payload.eq(result_byte), answer.payload.eq(result_byte)]
+        unwanted = self.mode.brief & Cat(index != n for n in range(brief_bytes(layout))).all()
+        m.d.comb += answer.payload.eq(Value.cast(results.payload).word_select(index, 8))
+        with m.If(results.valid):
+            m.d.comb += [summed.eq(1), answer.valid.eq(~self.mode.mute & ~unwanted)]
         with m.If(results.valid & answer.ready):
-            m.d.comb += [summed.valid.eq(1), answer.valid.eq(~self.mode.mute)]
             m.d.sync += index.eq(index + 1)
             with m.If(index == layout.result_bytes - 1):
                 m.d.comb += results.ready.eq(1)
@@ -90,15 +89,15 @@ class Executor(wiring.Component):
         with m.If(shell.readback.valid):
             m.d.comb += [answer.payload.eq(shell.readback.payload), answer.valid.eq(1)]
 
-        working = shell.busy | shell.control.valid | unpacker.busy | feed.o.valid | answers.o.valid
+        working = shell.busy | shell.control.valid | unpacker.busy | feed.o.valid | self.o.valid
         verifying = Signal()
         if store:
             m.submodules.store = store
             working |= store.busy
             m.d.comb += [store.shuffle.eq(self.mode.shuffle), store.i.payload.eq(self.i.payload)]
-            m.d.comb += store.o.ready.eq(verifying | feed.i.ready)
+            m.d.comb += store.o.ready.eq(Mux(verifying, answer.ready, feed.i.ready))
             with m.If(store.o.valid & verifying):
-                m.d.comb += [summed.payload.eq(store.o.payload), summed.valid.eq(1)]
+                m.d.comb += [answer.payload.eq(store.o.payload), summed.eq(1)]
             with m.Elif(store.o.valid):
                 m.d.comb += [feed.i.payload.eq(store.o.payload), feed.i.valid.eq(1)]
         calm = Signal(SETTLE)
@@ -108,50 +107,59 @@ class Executor(wiring.Component):
 
         code, count, more = Signal(4), Signal(16), Signal()
         command = delayed(m, Cat(code == known for known in Command), reset=True)
-        step, reply = Signal(), Signal(8)
+        step, letter = Signal(), Signal(8)
         # The identity is logic, not a memory, so that it needs no initial values.
         letters = [0, *reversed(self.identity)]
         place = count[: len(self.identity).bit_length()]
         for bit in range(8):
-            column = Cat(Const(letter >> bit & 1, 1) for letter in letters)
-            m.d.sync += reply[bit].eq(column.bit_select(place, 1))
+            column = Cat(Const(value >> bit & 1, 1) for value in letters)
+            m.d.sync += letter[bit].eq(column.bit_select(place, 1))
         if shell.boot:
+            writing = command[Command.WRITE] | command[Command.CLEAR]
             written = Signal(reset_less=True)  # No reset brings the memories back.
-            m.d.sync += written.eq(written | step & command[Command.WRITE])
+            m.d.sync += written.eq(written | step & writing)
             with m.If(place == 2):
-                m.d.sync += reply[0].eq(written)
-        with m.If(command[Command.CHECKSUM]):
-            m.d.sync += reply.eq(crc.crc.word_select(Cat(count[0], count[:2].xor()), 8))
+                m.d.sync += letter[0].eq(written)
+        m.d.sync += crc.unload.eq(0)
         with m.If(fired(shell.control)):
             m.d.sync += shell.control.valid.eq(0)
-        with m.If(step):
-            m.d.sync += [count.eq(count - 1), more.eq(count != 1)]
+        # As with the shell's counters, an addend that is the multiplexer's select spares its LUTs.
+        counting, shift = Signal(), Signal()
+        with m.If(step | shift):
+            less = count + counting.replicate(len(count))
+            m.d.sync += count.eq(Mux(counting, less, Cat(count[8:], self.i.payload)))
+            m.d.sync += more.eq(count != 1)
         with m.FSM() as fsm:
-            for state, target, following in (
-                ("command", code, "low"),
-                ("low", count[:8], "high"),
-                ("high", count[8:], "wait"),
-            ):
+            for state, following in ("command", "low"), ("low", "high"), ("high", "wait"):
                 with m.State(state):
-                    m.d.comb += self.i.ready.eq(1)
+                    m.d.comb += [self.i.ready.eq(1), shift.eq(self.i.valid)]
                     with m.If(self.i.valid):
-                        m.d.sync += target.eq(self.i.payload)
                         m.next = following
+                        if state == "command":
+                            m.d.sync += [code.eq(self.i.payload), counting.eq(0)]
             with m.State("wait"), m.If(calm[-1] | command[Command.SAMPLES]):
                 m.d.sync += [more.eq(count != 0), verifying.eq(command[Command.VERIFY])]
                 m.next = "begin"
             with m.State("begin"):
+                m.d.sync += counting.eq(1)
                 m.next = "repeat"
                 self._begin(m, command, count, more)
             with m.State("repeat"):
                 m.next = "byte"
                 with m.If(~more):
-                    m.d.comb += restart.eq(command[Command.CHECKSUM])
+                    m.d.comb += crc.start.eq(command[Command.CHECKSUM])
                     m.next = "command"
             with m.State("byte"):
-                self._byte(m, command, step, feed.i, answer, reply)
+                self._byte(m, command, step, feed.i)
+                with m.If(command[Command.IDENTIFY] | command[Command.CHECKSUM]):
+                    m.d.comb += answer.payload.eq(Mux(command[Command.CHECKSUM], crc.low, letter))
+                    m.d.comb += [answer.valid.eq(1), step.eq(answer.ready)]
+                    m.d.comb += summed.eq(command[Command.CHECKSUM])
+                    m.d.sync += crc.unload.eq(1)
                 with m.If(step):
                     m.next = "repeat"
+        if store:
+            m.d.comb += store.halt.eq(delayed(m, step, reset=True) & ~more)
         m.d.comb += self.done.eq(fsm.ongoing("command") & calm[-1])
 
         # A starved engine is not stuck, nor is one that waits for the host to take its results.
@@ -174,18 +182,16 @@ class Executor(wiring.Component):
         with m.If(command[Command.SELECT]):
             self._order(m, Op.SELECT, count)
             m.d.sync += more.eq(0)
-        with m.If(command[Command.IDENTIFY]):
-            m.d.sync += [count.eq(len(self.identity)), more.eq(1)]
-        with m.If(command[Command.CHECKSUM]):
-            m.d.sync += [count.eq(CRC_BYTES), more.eq(1)]
+        for code, size in (Command.IDENTIFY, len(self.identity)), (Command.CHECKSUM, CRC_BYTES):
+            with m.If(command[code]):  # Their argument is zero.
+                m.d.sync += [count[n].eq(1) for n in range(len(count)) if size >> n & 1]
+                m.d.sync += more.eq(1)
         if self.store:
             m.d.comb += self.store.seek.eq(command[Command.STORE])
             m.d.comb += self.store.verify.eq(command[Command.VERIFY])
             m.d.comb += self.store.replay.eq(command[Command.REPLAY])
 
-    def _byte(
-        self, m: Module, command: Any, step: Signal, feed: Any, answer: Any, reply: Any
-    ) -> None:
+    def _byte(self, m: Module, command: Any, step: Signal, feed: Any) -> None:
         """What a command does ``count`` times; ``step`` ends each."""
         free = ~self.shell.control.valid
 
@@ -193,16 +199,15 @@ class Executor(wiring.Component):
             m.d.comb += [self.i.ready.eq(ready), step.eq(self.i.valid & ready)]
 
         m.d.comb += step.eq(1)
-        with m.If(command[Command.IDENTIFY] | command[Command.CHECKSUM]):
-            m.d.comb += [answer.payload.eq(reply), answer.valid.eq(1), step.eq(answer.ready)]
         with m.If(command[Command.WRITE]):
             take(free)
             with m.If(self.i.valid & free):
                 self._order(m, Op.WRITE, self.i.payload)
-        with m.If(command[Command.READ]):
-            m.d.comb += step.eq(free)
-            with m.If(free):
-                self._order(m, Op.READ, self.i.payload)
+        for code, op in (Command.READ, Op.READ), (Command.CLEAR, Op.WRITE):
+            with m.If(command[code]):
+                m.d.comb += step.eq(free)
+                with m.If(free):
+                    self._order(m, op, 0)
         with m.If(command[Command.SAMPLES]):
             take(feed.ready)
             m.d.comb += feed.valid.eq(self.i.valid)
@@ -210,6 +215,8 @@ class Executor(wiring.Component):
             with m.If(command[Command.STORE]):
                 take(self.store.i.ready)
                 m.d.comb += self.store.i.valid.eq(self.i.valid)
+            with m.If(command[Command.REPLAY]):
+                m.d.comb += step.eq(self.store.begun | ~self.store.busy)
             with m.If(command[Command.PARAMETERS]):
                 take(1)
                 given = Value.cast(self.store.parameters)

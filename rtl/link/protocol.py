@@ -2,12 +2,14 @@
 
 import enum
 import json
+import re
 from dataclasses import astuple, dataclass
 
 from ...sim_models.fixed import Field
 from ..design import Design
+from ..layout import Layout, byte_count
 
-VERSION = 1
+VERSION = 2
 
 FLAG, ESCAPE, ESCAPE_XOR = 0xA5, 0x9A, 0x20
 """``FLAG`` ends a frame. Within one, either byte is sent as ``ESCAPE``, byte ^ ``ESCAPE_XOR``."""
@@ -40,7 +42,13 @@ BOARD_HEADER = (
 HEADER_BYTES = 5
 PAYLOAD_SHARE = MAX_PAYLOAD / (HEADER_BYTES + MAX_PAYLOAD + CRC_BYTES + 1)
 
-MODE = (Field("coded", 1), Field("mute", 1), Field("shuffle", 1), Field("capture", 4))
+MODE = (
+    Field("coded", 1),
+    Field("mute", 1),
+    Field("shuffle", 1),
+    Field("capture", 4),
+    Field("brief", 1),
+)
 PARAMETERS = (Field("start", 32), Field("stop", 32), Field("key", 32))
 DIRECTORY_BYTES = 4
 LEAST_STORED_BYTES = 8
@@ -49,7 +57,10 @@ MAX_ARGUMENT = 0xFFFF
 
 
 class Command(enum.IntEnum):
-    """One byte, then a 16-bit argument n. All but SAMPLES wait for an idle engine."""
+    """One byte, then a 16-bit argument n. All but SAMPLES wait for an idle engine.
+
+    Where n has no meaning it must be zero.
+    """
 
     IDENTIFY = 0
     MODE = 1
@@ -62,6 +73,7 @@ class Command(enum.IntEnum):
     STORE = 8
     VERIFY = 9
     REPLAY = 10
+    CLEAR = 11
 
 
 MEANINGS = {
@@ -75,7 +87,11 @@ MEANINGS = {
     Command.PARAMETERS: "Shift the next n bytes into the parameters.",
     Command.STORE: "Write the next n bytes to the sample store, from `start`.",
     Command.VERIFY: "Add the store's bytes from `start` up to `stop` to the checksum.",
-    Command.REPLAY: "Present samples 0 to `stop` of the directory at `start`, shuffled by `key`.",
+    Command.REPLAY: (
+        "Present samples 0 to `stop` of the directory at `start`, shuffled by `key`; "
+        "if n is not 0, only the first n of that order."
+    ),
+    Command.CLEAR: "Write n zero bytes to the selected space.",
 }
 
 
@@ -90,13 +106,20 @@ class LinkBuild:
     store_bytes: int = 0
 
 
-def identity(design: Design, link: LinkBuild) -> bytes:
-    """The answer to IDENTIFY: a JSON list of values without their names, which keeps it small.
+def brief_bytes(layout: Layout) -> int:
+    """What is sent of a result in ``brief`` mode: the bytes that hold its first field."""
+    return byte_count(layout.result[0].bits)
 
+
+def identity(design: Design, link: LinkBuild) -> bytes:
+    """The answer to IDENTIFY: a JSON list of values without their names.
+
+    It is a table in logic, in which each letter takes about a LUT: so truths are 0 and 1.
     A bitstream that starts up loaded adds the tag of what it holds, and a digit that the executor
     turns to 1 at the first write.
     """
     shape = [type(design.shape).__name__, *astuple(design.shape)]
     parts = [VERSION, design.engine, shape, astuple(design.build), link.store, link.store_bytes]
     parts += [design.boot.tag, 0] if design.boot else []
-    return json.dumps(parts, separators=(",", ":")).encode()
+    text = json.dumps(parts, separators=(",", ":"))
+    return re.sub(r"(?<=[,\[])(true|false)\b", lambda word: "01"[word[0] == "true"], text).encode()

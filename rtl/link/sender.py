@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -73,7 +73,7 @@ class Sender(wiring.Component):
 
         # ``ready`` lags by two cycles, so it falls with eight bytes still free.
         used = delayed(m, (written - received)[: bits + 1], reset=True)
-        m.d.sync += self.i.ready.eq(used < self.size - 8)
+        m.d.sync += self.i.ready.eq(~used[bits] & ~used[3:bits].all())
         m.d.comb += [ram.write_address.eq(written), ram.write_data.eq(self.i.payload)]
         m.d.comb += [ram.write.eq(fired(self.i)), ram.read_address.eq(sent)]
         with m.If(ram.write):
@@ -99,12 +99,16 @@ class Sender(wiring.Component):
         byte, index = Signal(8), Signal(8)
         in_payload, in_crc = Signal(), Signal()
         m.d.comb += [crc.data.eq(byte), crc.unload.eq(in_crc)]
+        # As with the shell's counters, an addend that is the multiplexer's select spares its LUTs.
+        idle, move = Signal(), Signal()
+        with m.If(move):
+            m.d.sync += sent.eq(Mux(idle, received, sent + Cat(1, idle.replicate(len(sent) - 1))))
         with m.FSM():
             with m.State("idle"):
-                m.d.comb += crc.start.eq(1)
+                m.d.comb += [crc.start.eq(1), idle.eq(1), move.eq(rewind)]
                 m.d.sync += [index.eq(0), in_payload.eq(0), in_crc.eq(0)]
                 with m.If(rewind):
-                    m.d.sync += [sent.eq(received), rewind.eq(0)]
+                    m.d.sync += rewind.eq(0)
                 with m.Elif(news | pending):
                     m.d.sync += news.eq(0)
                     m.next = "pick"
@@ -120,7 +124,8 @@ class Sender(wiring.Component):
                     m.d.sync += byte.eq(status.as_value().word_select(index[:3], 8))
                     m.d.sync += in_payload.eq(index[:3] == HEADER_BYTES - 1)
                 with m.Elif(pending & ~rewind & (index != HEADER_BYTES + MAX_PAYLOAD)):
-                    m.d.sync += [byte.eq(ram.read_data), sent.eq(sent + 1)]
+                    m.d.comb += move.eq(1)
+                    m.d.sync += byte.eq(ram.read_data)
                 with m.Else():
                     m.d.sync += [in_crc.eq(1), index.eq(0)]
                     m.next = "pick"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, ResetInserter, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -28,6 +28,10 @@ class Store(wiring.Component):
     seek, verify, replay : In(1)
         Strobes, while not ``busy``: write from ``start``; read from ``start`` up to ``stop``;
         read each sample.
+    begun : Out(1)
+        Strobe: a replay begins another sample.
+    halt : In(1)
+        Strobe, in the cycle after ``begun``: that sample is the replay's last.
     i : In(stream.Signature(8))
         Bytes to write.
     o : Out(stream.Signature(8))
@@ -41,6 +45,8 @@ class Store(wiring.Component):
     seek: Signal
     verify: Signal
     replay: Signal
+    begun: Signal
+    halt: Signal
     i: Any
     o: Any
     busy: Signal
@@ -54,9 +60,10 @@ class Store(wiring.Component):
                 "parameters": In(struct(PARAMETERS)),
                 "i": In(stream.Signature(8)),
                 "o": Out(stream.Signature(8)),
+                "begun": Out(1),
                 "busy": Out(1),
             }
-            | {name: In(1) for name in ("shuffle", "seek", "verify", "replay")}
+            | {name: In(1) for name in ("shuffle", "seek", "verify", "replay", "halt")}
             | {name: port.flip() for name, port in memory_ports(size).items()}
         )
 
@@ -64,7 +71,8 @@ class Store(wiring.Component):
         m = Module()
         access, given = self.access.payload, self.parameters
         address = access.address
-        m.submodules.shuffler = shuffler = Shuffler(len(address) - 2)
+        shuffler = Shuffler(len(address) - 2)
+        m.submodules.shuffler = ResetInserter(self.halt)(shuffler)
         m.submodules.ahead = ahead = Queue(8, self.prefetch)
         wiring.connect(m, ahead.o, wiring.flipped(self.o))
         m.d.comb += [
@@ -101,7 +109,7 @@ class Store(wiring.Component):
                 with m.If(self.verify):
                     m.next = "measure"
                 with m.If(shuffler.o.valid):
-                    m.d.comb += shuffler.o.ready.eq(1)
+                    m.d.comb += [shuffler.o.ready.eq(1), self.begun.eq(1)]
                     m.d.sync += address.eq(given.start + times(shuffler.o.payload, DIRECTORY_BYTES))
                     m.d.sync += [left.eq(2 * DIRECTORY_BYTES), in_directory.eq(1)]
                     m.next = "read"

@@ -1,11 +1,14 @@
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+from synloom.boards.build import synthesise
 from synloom.boards.fitting import fit
 from synloom.boards.table import BOARDS
 from synloom.host.api import load_job
+from synloom.testbench.virtual_board import VirtualBoard
 
 
 @pytest.mark.parametrize(
@@ -57,6 +60,39 @@ def test_the_area_is_broken_down_and_the_smallest_design_leaves_room(cli):
     # The shell holds 176 bits of settings and counters; the link has the two buffers.
     assert 176 < luts["shell"] < 400 and luts["engine"] > 1000 and luts["link"] > 1000
     assert [part["ram_blocks"] for part in built["area"].values()][:2] == [3, 0]
+
+
+@pytest.mark.parametrize("preset", ["digits-windowed", "digits-binary"])
+def test_the_memories_are_counted_as_synthesis_counts_them(preset):
+    board = BOARDS["icebreaker"]
+    design = load_job(preset).design(board.resources)
+    built = synthesise(fit(design, board))[1]
+    assert board.resources.blocks_in(design.core()) == built.area["engine"]["ram_blocks"]
+
+
+@pytest.mark.parametrize(
+    ("crowded", "options", "store"),
+    [
+        (0.93, [], "spram"),
+        (0.5, [], "none"),
+        (0.5, ["--store"], "spram"),
+        (1, ["--no-store"], "none"),
+    ],
+)
+def test_serve_has_the_store_that_build_keeps(cli, monkeypatch, crowded, options, store):
+    served = []
+    monkeypatch.setattr("synloom.boards.build.CROWDED", crowded)
+    monkeypatch.setattr(VirtualBoard, "of", lambda fitting, *rest: served.append(fitting) or Mock())
+    monkeypatch.setattr("synloom.testbench.serve.serve", Mock())
+    options = ["digits-binary", "--board", "icebreaker", *options]
+    cli("serve", *options)
+    built = json.loads(cli("build", *options, "--synth-only", "--json").stdout)
+    assert (served[0].link.store, served[0].link.store_bytes) == (store, built["store_bytes"])
+    assert built["store"] == store
+
+
+def test_a_store_that_cannot_be_had_is_refused(refusal):
+    assert "leave out --store" in refusal("serve", "zvn", "--board", "icebreaker", "--store")
 
 
 def test_an_arty_project_keeps_its_array_in_block_ram_and_fits(cli):

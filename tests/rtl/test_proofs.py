@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 from stress.planting import planted
 from synloom.rtl.blocks.contest import Contest
 from synloom.rtl.blocks.pipeline import Pipeline, delayed, fired
-from synloom.rtl.blocks.queue import Queue
+from synloom.rtl.blocks.queue import Queue, Slot
 from synloom.rtl.link.protocol import FLAG
 from synloom.rtl.link.receiver import Receiver
 from synloom.testbench.proof import RefutedError, prove
@@ -64,6 +64,7 @@ class StreamRules(wiring.Component):
 BLOCKS = {
     "pair": (Queue, lambda kind: kind(3), "full | self.i.valid", "self.i.valid"),
     "queue": (Queue, lambda kind: kind(3, 4), "ram.read_enable.eq(move | ~fetched)", "[]"),
+    "slot": (Slot, lambda kind: kind(3), "ready.eq(~self.o.valid)", "ready.eq(1)"),
     "pipeline": (Pipeline, Stages, "~sink.valid | sink.ready", "1"),
     "contest": (Contest, lambda kind: kind(3, 3), "ready.eq(~self.o.valid)", "ready.eq(1)"),
 }

@@ -14,7 +14,8 @@ from synloom.driver.machine import no_progress
 from synloom.driver.remote import WrongBitstreamError
 from synloom.driver.wire import command, with_data
 from synloom.host.api import load_job
-from synloom.host.runs.runner import check_job
+from synloom.host.runs.runner import check_job, run_job
+from synloom.host.runs.targets import open_target
 from synloom.rtl.link.protocol import Command
 from synloom.sim_models.errors import GatewareError
 from synloom.testbench.virtual_board import Noise, VirtualBoard
@@ -83,6 +84,34 @@ def test_a_data_set_is_sent_once_and_recognised_by_the_next_host(power_up):
     assert 2 * 30 * 9 < first.store.uploaded_bytes < 2 * 31 * 14
     assert matches(board).store.uploaded_bytes == 0
     assert matches(board, digits(31)).store.uploaded_bytes > 0
+
+
+def windowed(seed):
+    keys = {"training.recruit_on": 11}
+    return load_job("digits-windowed", overrides=keys, limit=30, epochs=2, seed=seed)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_without_a_digest_a_board_sends_labels_and_the_golden_checksum(power_up, stored):
+    board = find_board("icebreaker")
+    board = power_up(fit(windowed(1).design(board.resources), board, store=stored))
+    received, checksums = {}, set()
+    for seed, digest in (1, True), (2, False), (3, False):
+        job = windowed(seed)
+        golden = run_job(job, open_target(job, "golden"))
+        driver = board.driver(job.design())
+        result = run_job(job, driver, digest=digest)
+        received[digest] = driver.link._received
+        assert result.history == golden.history and result["counters"] == golden["counters"]
+        assert result.outputs["label"].tolist() == golden.outputs["label"].tolist()
+        if digest:
+            assert result.digest == golden.digest
+        else:
+            checksums.add(result["checksum"])
+            assert run_job(job, open_target(job, "golden"), digest=False)["checksum"] in checksums
+            assert driver.store.uploaded_bytes == 0
+    assert len(checksums) == 2
+    assert received[False] < 500 and received[True] > 5000
 
 
 def test_data_that_does_not_fit_streams(power_up):

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field, model_validator
 
-from ....driver.packing import take
 from ....rtl.binary.windowed import WindowedDesign
 from ....rtl.design import Design
 from ....sim_models.binary.shape import RATE_BITS, ROW_ADDRESS, WindowedShape
 from ....sim_models.binary.windowed import WindowedModel
 from ....sim_models.errors import SynloomError
 from ....sim_models.fixed import Array, to_fixed
-from ....sim_models.randomness import sample_order, stream_key
+from ....sim_models.randomness import stream_key
 from ...data import load_dataset
 from ...data.dataset import Dataset
 from ...data.section import DataSection
@@ -223,9 +222,8 @@ class WindowedJob(ClassifierJob):
     def run_stage(self, session: Session, stage: int) -> Row:
         if stage == 0:
             key = stream_key(self.experiment.seed, "recruit")
-            order = sample_order(len(self.data.train_y), key)[: self.experiment.training.recruit_on]
             session.configure(recruit=1, train=0)
-            session.train(take(self.training_set, order), None)
+            session.train(self.training_set, key, self.experiment.training.recruit_on)
         return super().run_stage(session, stage)
 
     def begin_training(self, session: Session, stage: int) -> None:

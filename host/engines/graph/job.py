@@ -120,7 +120,7 @@ class GraphJob(Classifying):
         return features
 
     def classify(self, session: Session, inputs: Array) -> Records:
-        return session.process({"inputs": inputs})
+        return session.classify({"inputs": inputs})
 
     def read_features(self, data: Any, section: DataSection) -> tuple[Array, list[str] | None]:
         raw, names = self.imported.samples.read(data, section)

@@ -168,7 +168,8 @@ class PulseJob(ClassifierJob):
 
     def classify(self, session: Session, inputs: Array) -> Records:
         self.begin_testing(session)
-        return self._process(session, {"label": np.zeros(len(inputs), np.uint8), "inputs": inputs})
+        samples = {"label": np.zeros(len(inputs), np.uint8), "inputs": inputs}
+        return self._process(session, samples) if session.whole else session.classify(samples)
 
     def run_stage(self, session: Session, stage: int) -> Row:
         events = None

@@ -35,7 +35,9 @@ def classified(job, point, board):
     with patch.object(Link, "exchange", noting):
         session = begin(job, board.driver(job.design()), point=point)
         scores = job.classify(session, job.encode(job.data.test_x[:20]))["scores"]
-    return scores.tolist(), any(command[0] == Command.WRITE for command in commands)
+    return scores.tolist(), any(
+        command[0] in (Command.WRITE, Command.CLEAR) for command in commands
+    )
 
 
 @pytest.mark.parametrize(
