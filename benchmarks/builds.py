@@ -1,6 +1,6 @@
-"""Build every preset for its boards, and record LUTs, RAM, DSPs, Fmax and rates as JSON.
+"""Build every preset for its boards, and print its cells, Fmax and rates as a line of JSON.
 
-    python benchmarks/builds.py [PRESET...] > builds.json
+    python benchmarks/builds.py [PRESET[:BOARD]...] > builds.jsonl
 
 A first run routes for about two hours; later ones come from the cache.
 """
@@ -30,15 +30,13 @@ def boards_for(preset):
     return BOARDS.get(preset, LARGE if large else ["icebreaker"])
 
 
-records = []
-for preset in sys.argv[1:] or preset_names():
-    for board in boards_for(preset):
+for name in sys.argv[1:] or preset_names():
+    preset, *boards = name.split(":")
+    for board in boards or boards_for(preset):
         command = ["synloom", "build", preset, "--board", board, "--json"]
         done = subprocess.run(command, capture_output=True, text=True)
         figures = (
             {"error": done.stderr.splitlines()[-1]} if done.returncode else json.loads(done.stdout)
         )
         figures.pop("bitstream", None)
-        records.append({"preset": preset, "board": board} | figures)
-        print(preset, board, figures.get("error", "built"), file=sys.stderr)
-print(json.dumps(records, indent=1))
+        print(json.dumps({"preset": preset, "board": board} | figures), flush=True)

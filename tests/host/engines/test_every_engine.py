@@ -14,7 +14,7 @@ from synloom.host.api import load_job
 from synloom.host.engines.loading import load_experiment
 from synloom.host.engines.register import ENGINES, find_engine, job_for
 from synloom.host.runs.export.folder import export_job
-from synloom.host.runs.runner import check_job
+from synloom.host.runs.runner import check_job, run_job
 from synloom.testbench import simulator
 from synloom.testbench.virtual_board import Noise, VirtualBoard
 
@@ -60,7 +60,10 @@ def test_it_matches_over_a_noisy_link(engine):
     with closing(VirtualBoard.of(fit(job.design(board.resources), board))) as virtual:
         virtual.noise = Noise(0.001)
         verdict = check_job(job, virtual.driver(job.design()))
+        brief = run_job(job_for(tiny(engine)), virtual.driver(job.design()), digest=False)
     assert verdict.match
+    assert brief["checksum"] == synloom.run(tiny(engine), digest=False)["checksum"]
+    assert brief.history == verdict.result.history
     assert verdict.result.digest == synloom.run(tiny(engine)).digest
 
 
