@@ -1,6 +1,6 @@
-"""Time each engine through every interface, on inputs that nothing was tuned on.
+"""Time each engine and feature through every interface, on inputs that nothing was tuned on.
 
-    OMP_NUM_THREADS=1 python benchmarks/interfaces.py [ENGINE...]
+    OMP_NUM_THREADS=1 python benchmarks/interfaces.py [NAME...]
 
 It prints JSON. Each figure is CPU time, once everything is compiled.
 """
@@ -13,9 +13,10 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import tomli_w
 from cellular_speed import with_scipy
 from children import command_line
-from workloads import WORKLOADS
+from workloads import COMMANDS, FEATURES, WORKLOADS
 
 import synloom
 from synloom.boards.fitting import fit
@@ -24,6 +25,7 @@ from synloom.host.api import load_job
 from synloom.host.engines.cellular.programs import Conditions, load_program
 from synloom.host.runs.runner import run_job
 from synloom.host.runs.targets import open_target
+from synloom.host.support.sections import assign
 from synloom.testbench.virtual_board import VirtualBoard
 
 SCALES = 0.1, 1, 10
@@ -50,8 +52,10 @@ class Stopwatch:
 
 
 def experiment_file(engine, load, folder):
-    keys = {"engine": engine, "data.source": str(load.file)} | load.keys
-    (folder / "job.toml").write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in keys.items()))
+    raw = {"engine": engine}
+    for key, value in ({"data.source": load.file} | load.keys).items():
+        assign(raw, key, value)
+    (folder / "job.toml").write_text(tomli_w.dumps(raw))
     return folder / "job.toml"
 
 
@@ -125,24 +129,36 @@ def baseline(engine, load):
     return {}
 
 
+def measured(name, folder):
+    """For each size, the work and the figures."""
+    if name in COMMANDS:
+        command_line(*COMMANDS[name](SCALES[0], folder)[1])
+        for scale in SCALES:
+            work, arguments = COMMANDS[name](scale, folder)
+            yield work, dict(zip(("cli", "cli_megabytes"), command_line(*arguments), strict=True))
+        return
+    engine, make = name.split()[0], (WORKLOADS | FEATURES)[name]
+    golden(engine, make(0.01, folder), folder)
+    plan = [(golden, scale) for scale in SCALES]
+    if name in WORKLOADS:
+        plan += [(f, scale) for f in (rtl, serial) for scale in SIMULATED_SCALES[f.__name__]]
+    for measure, scale in plan:
+        load = make(scale, folder)
+        yield (
+            load.work,
+            measure(engine, load, folder) | (baseline(engine, load) if scale == 1 else {}),
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("engines", nargs="*", default=WORKLOADS)
-    arguments = parser.parse_args()
+    parser.add_argument("names", nargs="*", default=[*WORKLOADS, *FEATURES, *COMMANDS])
     records = []
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for engine in arguments.engines:
-            golden(engine, WORKLOADS[engine](0.01, folder), folder)
-            plan = [(golden, scale) for scale in SCALES]
-            plan += [(f, scale) for f in (rtl, serial) for scale in SIMULATED_SCALES[f.__name__]]
-            for measure, scale in plan:
-                load = WORKLOADS[engine](scale, folder)
-                figures = measure(engine, load, folder)
-                if scale == 1:
-                    figures |= baseline(engine, load)
-                rounded = {name: float(f"{value:.3g}") for name, value in figures.items()}
-                records.append({"engine": engine, "scale": scale, "work": load.work} | rounded)
+    for name in parser.parse_args().names:
+        with tempfile.TemporaryDirectory() as scratch:
+            for work, figures in measured(name, Path(scratch)):
+                rounded = {key: float(f"{value:.3g}") for key, value in figures.items()}
+                records.append({"name": name, "work": work} | rounded)
                 print(records[-1], file=sys.stderr)
     print(json.dumps(records, indent=1))
 

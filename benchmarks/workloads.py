@@ -1,15 +1,17 @@
 """Inputs that nothing was tuned on. A ``scale`` of 1 is the usual size of a job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
 import synloom
 from synloom.host.api import load_job
 from synloom.host.engines.cellular.pixels import Pixels
 from synloom.host.engines.cellular.samples import add_noise, cut, photograph
+from synloom.host.engines.loading import load_experiment
 
 NAMES = "train_x", "train_y", "test_x", "test_y"
 
@@ -56,6 +58,54 @@ def pulse(scale, folder):
     return Workload(keys, len(arrays[0]), *saved(arrays, folder), estimator)
 
 
+def with_keys(keys):
+    """`pulse` under other keys."""
+
+    def make(scale, folder):
+        load = pulse(scale, folder)
+        load.estimator.set_params(overrides=keys)
+        return replace(load, keys=load.keys | keys)
+
+    return make
+
+
+def convolutions(scale, folder):
+    """A tenth of the others' samples, since each takes far more work."""
+    arrays = fashion(scale / 10)
+    keys = load_experiment("mnist-cnn").given()["network"]
+    keys = {f"network.{key}": value for key, value in keys.items()} | {"training.epochs": 1}
+    return Workload(keys | {"device.source": "epiram"}, len(arrays[0]), *saved(arrays, folder))
+
+
+def node(scale, folder):
+    arrays = fashion(scale / 10)
+    keys = {"rule": "node", "network.pool": 2, "network.hidden": 16, "training.epochs": 1}
+    return Workload(keys, len(arrays[0]), *saved(arrays, folder))
+
+
+def graph(scale, folder):
+    """Random weights in three convolutions and a dense layer, on as many test samples as the
+    others train on."""
+    random, nodes, weights, depth = np.random.default_rng(0), [], [], 1
+    for n, (channels, kernel) in enumerate([(12, 3), (20, 3), (28, 3), (10, 2)]):
+        values = random.normal(0, (2 / depth) ** 0.5 / kernel, (channels, depth, kernel, kernel))
+        weights.append(numpy_helper.from_array(values.astype(np.float32), f"w{n}"))
+        nodes.append(helper.make_node("Conv", [f"x{n}", f"w{n}"], [f"z{n}"], strides=[2, 2]))
+        nodes.append(helper.make_node("Relu" if n < 3 else "Flatten", [f"z{n}"], [f"x{n + 1}"]))
+        depth = channels
+    ends = [
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)]
+        for name, shape in (("x0", ["n", 1, 26, 26]), ("x4", ["n", 10]))
+    ]
+    model = helper.make_graph(nodes, "network", *ends, weights)
+    model = helper.make_model(model, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    (path := folder / "network.onnx").write_bytes(model.SerializeToString())
+    keys = {"model.source": str(path), "data.checks": False, "device.source": "pcm"}
+    keys |= {"after": "1s,1y", "readout.adc_bits": 8, "array.wire_ohms": 1}
+    x, y, first, labels = fashion(scale)
+    return Workload(keys, len(x), *saved((first, labels, x, y), folder))
+
+
 def perturb(scale, folder):
     from sklearn.datasets import load_wine
 
@@ -74,4 +124,59 @@ def cellular(scale, folder):
     return Workload(keys, noisy.size, folder / "picture.tif", noisy)
 
 
-WORKLOADS = {make.__name__: make for make in (binary, pulse, perturb, cellular)}
+WORKLOADS = {make.__name__: make for make in (binary, pulse, graph, perturb, cellular)}
+FEATURES = {
+    "pulse physical": with_keys({"readout.adc_bits": 6, "array.wire_ohms": 0.5}),
+    "pulse mixed-precision": with_keys({"training.algorithm": "mixed-precision"}),
+    "pulse tiki-taka": with_keys({"training.algorithm": "tiki-taka"}),
+    "pulse convolutions": convolutions,
+    "perturb node": node,
+}
+"""These are timed on the golden model alone. Each name starts with its engine."""
+
+
+def fit(scale, folder):
+    """Cycles of 100 pulses each way, in one column."""
+    share = np.linspace(0, 1, 101)[1:]
+    cycle = np.concatenate([46 - 44 * np.exp(-2 * share), 1 + 39 * np.exp(-3 * share)])
+    reads = np.tile(cycle, round(500 * scale))
+    reads += np.random.default_rng(0).normal(0, 0.1, len(reads))
+    np.savetxt(path := folder / "reads.csv", reads, "%.3f", header="G (uS)", comments="")
+    return len(reads), ["device", "fit", path, "--out", folder / "device.toml", "--overwrite"]
+
+
+def table(scale, folder):
+    x, y, *_ = fashion(scale)
+    rows = np.column_stack([x[:, 2::4, 2::4].reshape(len(x), -1) / 7, y])
+    names = ",".join([*(f"sensor {n}" for n in range(36)), "label"])
+    np.savetxt(path := folder / "table.csv", rows, "%.4g", ",", header=names, comments="")
+    return len(x), ["run", "digits-pulse", "--data", path, "--epochs", "1"]
+
+
+def assess(scale, folder):
+    x, y, tested, answers = fashion(scale / 20)
+    path, _ = saved((x[:, ::3, ::3], y, tested[:, ::3, ::3], answers), folder)
+    options = ["--seeds", "3", "--workers", "1", "--out", folder / "report", "--overwrite"]
+    return len(x), ["device", "assess", "pcmo", "--data", path, *options]
+
+
+def _trained(scale, folder):
+    load = pulse(scale, folder)
+    experiment, run = {"engine": "pulse"}, folder / "run"
+    synloom.run(experiment, load.data, overrides=load.keys, out=run, overwrite=True)
+    return load, run
+
+
+def predict(scale, folder):
+    load, run = _trained(scale, folder)
+    np.save(path := folder / "new.npy", load.data[0])
+    return load.work, ["predict", run, path, "--out", folder / "labels.csv", "--overwrite"]
+
+
+def export(scale, folder):
+    load, run = _trained(scale, folder)
+    return len(load.data[2]), ["export", run, "--out", folder / "export", "--overwrite"]
+
+
+COMMANDS = {make.__name__: make for make in (fit, table, assess, predict, export)}
+"""Each gives its count of rows or samples, and a command line."""
