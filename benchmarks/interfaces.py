@@ -29,7 +29,7 @@ from synloom.host.support.sections import assign
 from synloom.testbench.virtual_board import VirtualBoard
 
 SCALES = 0.1, 1, 10
-SIMULATED_SCALES = {"rtl": (0.01, 0.1), "serial": (0.002,)}
+SIMULATED_SCALES = {"rtl": (0.002, 0.02), "serial": (0.002,)}
 """A simulation runs some thousand times slower than a board."""
 
 

@@ -66,7 +66,13 @@ def write_bench(
     for stream, port in stream_ports(component).items():
         sending, bits = f"{stream}__valid" in at_rest, len(Value.cast(port.payload))
         parts = [(step.send if sending else step.expect).get(stream, ()) for step in steps]
-        table(stream, [payload_bits(port.payload, item) for part in parts for item in part], bits)
+        payload, items = port.payload, (item for part in parts for item in part)
+        # Most of millions are plain numbers, which need none of Amaranth.
+        table(
+            stream,
+            [x % 2**bits if type(x) is int else payload_bits(payload, x) for x in items],
+            bits,
+        )
         if not sending:
             cares = (
                 step.care.get(stream, [2**bits - 1] * len(part))

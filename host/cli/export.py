@@ -69,4 +69,4 @@ def export_command(
     )
     figures = {"folder": str(folder), "trained": bool(point and not block)}
     figures |= {"clock_mhz": serial.clock_hz / 1e6, "baud": serial.baud} if serial else {}
-    print_figures(figures | {"blocks": " ".join(design.blocks())}, as_json)
+    print_figures(figures | {"blocks": " ".join(design.blocks()) or "none"}, as_json)

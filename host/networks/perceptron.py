@@ -22,19 +22,25 @@ def perceptron_model(source: Any) -> onnx.ModelProto:
     *scalers, mlp = [step for step in steps if step not in (None, "passthrough")] or [None]
     _check(mlp)
     weights, biases = ([np.array(a, float) for a in part] for part in (mlp.coefs_, mlp.intercepts_))
-    for scaler in reversed(scalers):
-        gain, bias = _affine(scaler, len(weights[0]))
-        weights[0], biases[0] = gain[:, None] * weights[0], biases[0] + bias @ weights[0]
     hidden = "Relu" if mlp.activation == "relu" else "Identity"
     last = "Softmax" if len(biases[-1]) > 1 else "Sigmoid"
     nodes: list[onnx.NodeProto] = []
     constants: list[onnx.TensorProto] = []
+    source = "x0"
+    for n, scaler in enumerate(scalers):
+        names = [f"centre{n}", f"gain{n}"]
+        arrays = _affine(scaler, len(weights[0]))
+        constants += map(numpy_helper.from_array, (a.astype(np.float32) for a in arrays), names)
+        nodes.append(helper.make_node("Sub", [source, names[0]], [f"centred{n}"]))
+        nodes.append(helper.make_node("Mul", [f"centred{n}", names[1]], [source := f"scaled{n}"]))
     for n, arrays in enumerate(zip(weights, biases, strict=True), 1):
         names = [f"weights{n}", f"bias{n}"]
         constants += map(numpy_helper.from_array, (a.astype(np.float32) for a in arrays), names)
         nodes += [
-            helper.make_node("Gemm", [f"x{n - 1}", *names], [f"sums{n}"], f"dense{n}"),
-            helper.make_node(hidden if n < len(weights) else last, [f"sums{n}"], [f"x{n}"]),
+            helper.make_node("Gemm", [source, *names], [f"sums{n}"], f"dense{n}"),
+            helper.make_node(
+                hidden if n < len(weights) else last, [f"sums{n}"], [source := f"x{n}"]
+            ),
         ]
     first, final = (
         helper.make_tensor_value_info(f"x{n}", onnx.TensorProto.FLOAT, ["batch", width])
@@ -67,7 +73,7 @@ def _check(mlp: Any) -> None:
 
 
 def _affine(scaler: Any, width: int) -> tuple[Array, Array]:
-    """The gain and the bias that it gives each feature."""
+    """What it takes off each feature, and the gain that it then gives."""
     from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
     name = type(scaler).__name__
@@ -79,6 +85,6 @@ def _affine(scaler: Any, width: int) -> tuple[Array, Array]:
     if getattr(scaler, "n_features_in_", None) != width:
         raise SynloomError(f"the pipeline's {name} is not fitted: call the pipeline's fit first")
     if isinstance(scaler, MinMaxScaler):
-        return scaler.scale_, scaler.min_
+        return -scaler.min_ / scaler.scale_, scaler.scale_
     gain = 1 / scaler.scale_ if scaler.with_std else np.ones(width)
-    return gain, -scaler.mean_ * gain if scaler.with_mean else np.zeros(width)
+    return scaler.mean_ if scaler.with_mean else np.zeros(width), gain

@@ -10,8 +10,10 @@ import numpy as np
 
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
+from ...sim_models.randomness import draws
 from ..data import read_samples
 from ..data.dataset import checked, some_places, titles_of
+from ..data.leaks import grouped
 from ..data.named import locate, read_arrays
 from ..data.pictures import SUFFIXES, picture_files, read_bytes
 from ..data.raw import RawData, picture_size, read_raw
@@ -155,6 +157,8 @@ def load_samples(section: InputSection, data: Any, network: Network) -> Samples:
             f"{name} is one set of {len(first_y):,} samples: it is the test set, and {part} "
             "also calibrated the ranges."
         )
+    if len(test_y) > (section.limit or len(test_y)):
+        test_x, test_y = _mixed(test_x, test_y)
     found = Samples(
         name=name,
         notes=(),
@@ -224,10 +228,18 @@ def _sets(stored: RawData, section: InputSection) -> list[tuple[Array, Array]]:
     sets, held = [(stored.test_x, stored.test_y)], section.validate_on
     if stored.train_x is not None and stored.train_y is not None:
         sets.insert(0, (stored.train_x, stored.train_y))
+    if held:
+        sets[0] = _mixed(*sets[0])
     x, y = sets[0]
     if held and held >= len(x):
         raise SynloomError(f"data.validate_on = {held} needs a larger training set: leave it out")
     return [(x[:-held], y[:-held]), (x[-held:], y[-held:])] if held else sets
+
+
+def _mixed(x: Array, y: Array) -> tuple[Array, Array]:
+    """A set that is sorted by label must be shuffled before it is cut."""
+    order = np.argsort(draws(0, "cut", len(y))) if grouped(y) else slice(None)
+    return x[order], y[order]
 
 
 def _check_keys(section: InputSection, stored: RawData, network: Network) -> None:

@@ -40,7 +40,7 @@ class InputSection(Section):
     validate_on: int | None = Field(None, ge=1)
     """Score on the last N samples of the training set, or of the only one; the rest calibrate."""
     limit: int | None = Field(None, ge=1)
-    """Score only the first N test samples."""
+    """Score only the first N test samples, after a shuffle if they are sorted by label."""
 
     def reading(self) -> DataSection:
         """The keys that the readers of files take."""

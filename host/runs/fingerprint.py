@@ -62,7 +62,7 @@ VERSION_2: dict[str, str] = {
     "Dataset": "categories",
     "Pixels": "black",
     "PulseDevice": """stepped_pulses g_min_variation_share g_max_variation_share
-        apparent_write_noise_share""",
+        apparent_write_noise_share drift_rate_spread_share""",
     "PulseJob": "physics variances",
     "ColourJob": "physics variances",
     "TwoStateDevice": "on_spread_share off_spread_share read_noise_share read_noise_floor_share",

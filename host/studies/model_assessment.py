@@ -29,6 +29,7 @@ from .findings import ENOUGH
 from .verdict import percent, points
 from .workers import run_all
 
+WORTH_SAYING = 0.01
 WORKERS_PAY = 1e12
 """Products in all, from which worker processes repay their start."""
 
@@ -80,10 +81,15 @@ class ModelAssessment:
             if shown
             else "Removing any one imperfection gains nothing distinguishable from zero."
         )
+        if (lost := job.imported.float_accuracy - float(np.mean(self.ideal))) > WORTH_SAYING:
+            lines.append(
+                f"Rounding alone costs {100 * lost:.1f} points, since some weights or values lie "
+                "far below the largest beside them. A run's report shows in which layer."
+            )
         if self.rival:
             gap = points(difference_interval(self.rival[1], self.accuracies))
             lines.append(f"On paired seeds {self.rival[0]} differs by {gap} points.")
-        lines += assumed(self.runs[0].figures["assumptions"])
+        lines += assumed([x for x in self.runs[0].figures["assumptions"] if "one draw" not in x])
         return [*lines, f"Not modelled: {'; '.join(NOT_MODELLED)}."]
 
     @property

@@ -83,7 +83,9 @@ def explain(kind: type[BaseModel], error: ValidationError) -> str:
         return f"{key} is missing: add it"
     if isinstance(fault["input"], dict):
         return f"{key}: {message}" if key else message
-    return f"{key} = {str(fault['input'])[:60]}: {message[0].lower()}{message[1:]}"
+    return (
+        f"{key} = {' '.join(str(fault['input']).split())[:60]}: {message[0].lower()}{message[1:]}"
+    )
 
 
 def known_keys(kind: Any, path: list[str]) -> list[str]:

@@ -28,4 +28,4 @@ def _seconds(item: Any) -> float:
 
 def time_name(seconds: float) -> str:
     unit = next((unit for unit, size in SECONDS.items() if seconds >= size), "s")
-    return f"{seconds / SECONDS[unit]:.3g} {unit}"
+    return f"{seconds / SECONDS[unit]:.4g} {unit}"

@@ -148,6 +148,8 @@ class PulseDevice:
     """σ of a write noise that each pulse draws afresh, and that so does not add up."""
     notes: tuple[str, ...] = ()
     """How its measurement was read."""
+    drift_rate_spread_share: float | None = None
+    """σ of its retention law's ν or 1 / τ from device to device, as a share of that, if known."""
 
     def __post_init__(self) -> None:
         steps = np.array(self.steps, float)
@@ -160,7 +162,7 @@ class PulseDevice:
         steps.flags.writeable = False
         object.__setattr__(self, "steps", steps)
         for key, value in vars(self).items():
-            if key.endswith("_share") and not 0 <= value <= 1:
+            if key.endswith("_share") and not 0 <= (value or 0) <= 1:
                 raise SynloomError(f"{self.name}: {key} = {value}: give a share from 0 to 1")
 
     @classmethod

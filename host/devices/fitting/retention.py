@@ -17,6 +17,7 @@ from .result import Fit
 MAX_POINTS = 300
 EVIDENCE = 15
 """In variances: what a law, or a rest level inside the range, must explain to be believed."""
+LEAST_LOGS = 3
 RESTS = np.linspace(0, 1, 101)
 
 
@@ -65,9 +66,25 @@ def with_retention(
     )
     figures["retention_rms"] = float(np.sqrt(variance))
     model = replace(fit.model, rest_share=round(float(RESTS[rest]), 2), **{law: value})  # type: ignore[arg-type]
+    if (spread := _spread(curves, law, rates[law], int(rest))) is not None:
+        model = replace(model, drift_rate_spread_share=spread)
+        notes.append(f"The logs' rates differ by a σ of {spread:.0%}, and so will the devices'.")
     times, shares = (rounded(np.concatenate(part)) for part in zip(*curves, strict=True))
     measured = {"retention_times": times, "retention_reads": shares}
     return Fit(model, fit.figures | figures, fit.measured | measured)
+
+
+def _spread(curves: list[tuple[Array, Array]], law: str, rates: Array, rest: int) -> float | None:
+    """Of the rates of the logs that each show their own, as a share of the mean."""
+    own = []
+    for times, shares in curves:
+        errors = _errors([(times, shares)], law, rates)[:, rest]
+        likely = rates[errors <= errors.min() * (1 + 4 / len(times))]
+        if likely.max() < 1.5 * likely.min():
+            own.append(rates[errors.argmin()] ** (1 if law == "drift_exponent" else -1))
+    if len(own) < LEAST_LOGS:
+        return None
+    return min(round(float(np.std(own, ddof=1) / np.mean(own)), 2), 1.0)
 
 
 def kept(law: str, rate: Array | float, times: Array) -> Array:

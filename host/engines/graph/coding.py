@@ -27,7 +27,14 @@ def on_bytes(network: Network, samples: Samples) -> tuple[Network, Scaling]:
         high[spans == 0] += spans[spans > 0].min() if spans.any() else 1
     ends = np.stack([low, high]).astype(np.uint8 if raw.dtype == np.uint8 else float)
     first, last = samples.inputs(ends[:, None, None])[:, 0, 0].astype(float)
-    readers = [layer for layer in network.layers if 0 in layer.sources]
+    head, *rest = layers = network.layers
+    alone = not any(0 in layer.sources for layer in rest)
+    if isinstance(head, Sum) and alone and (head.low, head.high) == (-math.inf, math.inf):
+        # The network's own scaling joins that of the samples.
+        first, last = (head.gains[0] * end + head.bias for end in (first, last))
+    else:
+        rest = [replace(x, sources=tuple(source + 1 for source in x.sources)) for x in layers]
+    readers = [layer for layer in rest if 1 in layer.sources]
     centre, size = np.zeros(channels), np.ones(channels)
     if height * width == 1 and all(map(_is_dense, readers)):
         # A table's features may differ by powers of ten, or lie far from zero.
@@ -36,17 +43,17 @@ def on_bytes(network: Network, samples: Samples) -> tuple[Network, Scaling]:
         size = np.where(size, size, 1)
 
     def moved(layer: Layer) -> Layer:
-        if isinstance(layer, Linear) and 0 in layer.sources and _is_dense(layer):
+        if isinstance(layer, Linear) and 1 in layer.sources and _is_dense(layer):
             weights = layer.weights.astype(float)
             bias = layer.bias + centre @ weights.sum(axis=(0, 1))
             layer = replace(layer, weights=weights * size[:, None], bias=bias)
-        return replace(layer, sources=tuple(source + 1 for source in layer.sources))
+        return layer
 
     gains, bias = (last - first)[None] / FULL / size, (first - centre) / size
     entry = Sum(name="input", sources=(0,), size=network.size, gains=gains, bias=bias)
     pixels = math.prod(network.size[:2])
     scaling = Scaling(np.tile(low, pixels), np.tile(high, pixels))
-    return replace(network, layers=(entry, *map(moved, network.layers))), scaling
+    return replace(network, layers=(entry, *map(moved, rest))), scaling
 
 
 def _is_dense(layer: Layer) -> bool:

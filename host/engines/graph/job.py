@@ -26,7 +26,7 @@ from .experiment import GraphExperiment
 from .figures import costs, layer_errors
 from .imported import Imported, import_network, shape_of
 from .methods import assumptions, method_sentences
-from .programming import moments
+from .programming import moments, with_spread
 from .state import regions
 from .tiles import Reading, Tiles
 
@@ -48,7 +48,8 @@ class GraphJob(Classifying):
     first_set = "calibration"
 
     def __init__(self, experiment: GraphExperiment, data: Any) -> None:
-        self.experiment, self.device = experiment, experiment.device.programmed()
+        self.experiment = experiment
+        self.device = with_spread(experiment.device.programmed(), experiment)
         self.times = moments(self.device, experiment)
         self.imported = data if isinstance(data, Imported) else import_network(experiment, data)
         self.file, self.data, self.stages = self.imported.file, self.imported.data, len(self.times)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ....sim_models.graph.shape import GraphShape
 from ....sim_models.pulse.device import PulseDevice
+from ....sim_models.pulse.library import IDEAL_SOURCE
 from ...support.times import time_name
 from ..pulse.methods import device_sentence, reading_assumptions
 from .experiment import GraphExperiment
@@ -32,11 +33,16 @@ def method_sentences(
 
 def assumptions(experiment: GraphExperiment, device: PulseDevice, seconds: float) -> Iterator[str]:
     yield from reading_assumptions(device, experiment.readout.adc_bits, experiment.array.wire_ohms)
+    yield "inputs and values between layers have 8 bits"
+    if device.source != IDEAL_SOURCE:
+        yield "one draw of the devices' errors, of which `device assess --model` gives the spread"
     if seconds:
         yield f"a test {time_name(seconds)} after programming"
     elif device.drift_share:
         yield f"a test after a drift of {100 * device.drift_share:.3g}% of the way to rest"
     else:
         yield "no drift"
+    if (seconds or device.drift_share) and not law_of(device) and device.drift_rate_spread_share:
+        yield f"drift rates differ by a σ of {device.drift_rate_spread_share:.0%} between devices"
     if (seconds or device.drift_share) and experiment.readout.compensate_drift:
         yield "each tile's outputs are rescaled after drift"

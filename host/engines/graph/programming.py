@@ -1,6 +1,7 @@
 """Putting weights on devices, and what time then does to them."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from ..pulse.cells import Cells
 from ..pulse.drift import drifted
 from .experiment import GraphExperiment
 from .laws import Law, law_of
+
+USUAL_SPREAD = 0.16
+"""Of the drift rates, where none is known: the least that phase-change memory has."""
 
 
 class Programmed(ABC):
@@ -40,8 +44,7 @@ class Programmed(ABC):
 class Verified(Programmed):
     def __init__(self, cells: Cells, weights: Array, experiment: GraphExperiment) -> None:
         super().__init__(cells, weights, experiment)
-        asked = experiment.after or experiment.device.wait_seconds is not None
-        self.timed = asked and _has_a_law(cells.device)
+        self.timed = _timed(cells.device, experiment)
         device, share, self.codes = cells.device, self.keys.tolerance_share, self.fresh
         share = 0.5 / max(device.pulses_up, 1) if share is None else share
         self.pulses, self.missed = write_and_verify(
@@ -104,11 +107,26 @@ def moments(device: PulseDevice, experiment: GraphExperiment) -> tuple[float, ..
     elif after and not _has_a_law(device) and (device.source != IDEAL_SOURCE or device.drift_share):
         raise SynloomError(
             f"{device.name} has no retention law for --after: fit one with --retention, or give "
-            "device.relaxation_seconds or device.drift_exponent"
+            "device.relaxation_seconds or device.drift_exponent, which is 0 for a stable device"
         )
     elif not after and (experiment.device.relaxation_seconds or experiment.device.drift_exponent):
         raise SynloomError("a retention law needs a time: give --after, as in --after 1s,1d,1y")
     return after or (0.0,)
+
+
+def with_spread(device: PulseDevice, experiment: GraphExperiment) -> PulseDevice:
+    """Compensation would undo all of a drift that is the same in every device, which none is."""
+    stated = device.drift_rate_spread_share is not None or device.drift_spread_share
+    if stated or experiment.device.drift_spread_share is not None:
+        return device
+    drifts = _timed(device, experiment) or device.drift_share
+    return replace(device, drift_rate_spread_share=USUAL_SPREAD) if drifts else device
+
+
+def _timed(device: PulseDevice, experiment: GraphExperiment) -> bool:
+    return _has_a_law(device) and bool(
+        experiment.after or experiment.device.wait_seconds is not None
+    )
 
 
 def _has_a_law(device: PulseDevice) -> bool:

@@ -56,6 +56,9 @@ def regions(
             _sum(own, matrix, layer, inputs)
         elif isinstance(layer, Pool):
             _pool(own, layer, inputs[0])
+        if not adc_bits:  # The range is then only a number format, and may follow the drift.
+            own.reaches, own.factors = own.reaches / own.boosts, own.factors * own.boosts
+            own.boosts[:] = 1
         unit = units[number + 1]
         shift, drop, trims, biases = _trimmed(own, unit)
         biases[: len(biases) // extent.tiles] += (1 << drop) >> 1  # So that the drop rounds.

@@ -32,6 +32,9 @@ def drifted(cells: Cells, codes: Array, addresses: Array, loss: float) -> Array:
     device = cells.device
     which = draw(stream_key(cells.seed, "drift"), addresses) % f.QUANTILES
     own = np.clip(loss * (1 + device.drift_spread_share * NORMAL_QUANTILES[which]), 0, 1)
+    if spread := device.drift_rate_spread_share:  # Under either law, what is kept is e^(−rate × …).
+        which = draw(stream_key(cells.seed, "drift rate"), addresses) % f.QUANTILES
+        own = 1 - (1 - own) ** np.maximum(1 + spread * NORMAL_QUANTILES[which], 0)
     rest = cells.at(device.rest_share, addresses)
     return np.where(cells.stuck(addresses), codes, to_fixed(codes + (rest - codes) * own, 0))
 

@@ -48,6 +48,8 @@ class DeviceSection(Section):
     """ν of a drift as (t / 1 s)^(−ν)."""
     drift_spread_share: Share | None = None
     """σ of the loss from device to device, as a share of the loss."""
+    drift_rate_spread_share: Share | None = None
+    """σ of the retention law's ν or 1 / τ from device to device, as a share of that."""
     drift_model: Literal["exact", "binned"] = "exact"
     """binned moves a device as the middle of its conductance bin would: wrong at large losses."""
     rest_share: Share | None = None

@@ -39,7 +39,7 @@ def mlp(kind=MLPClassifier, **keys):
 def test_a_perceptron_gives_its_own_probabilities(model, y, tmp_path):
     (tmp_path / "m.onnx").write_bytes(network_bytes(model.fit(X, y)))
     for network in map(read_network, (model, tmp_path / "m.onnx")):
-        assert len(network.layers) == 3
+        assert len(network.layers) == 3 + hasattr(model, "steps")  # Its scalers are one layer.
         for found in softmax(evaluate(network, X)[-1][:, 0, 0], 1), network.reference(X):
             np.testing.assert_allclose(found, model.predict_proba(X), atol=1e-4)
         samples = load_samples(InputSection(checks=False), (X[70:], y[70:]), network)

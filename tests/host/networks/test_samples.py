@@ -71,12 +71,13 @@ def test_calibration_is_from_all_over_whatever_the_limit():
     whole, cut = (load((x, y, -x, y), dense(3), limit=limit) for limit in (None, 2))
     assert np.array_equal(whole.calibration, cut.calibration) and len(cut.train_x) == 2000
     assert np.array_equal(cut.calibration[:, 0, 0, 0] // 4, np.arange(500))
-    assert np.array_equal(cut.test_x, whole.test_x[:2])
+    assert len(cut.test_x) == 2 and np.array_equal(cut.test_y, -cut.test_x[:, 0, 0, 0] // 700)
     alone = load((x, y), dense(3), limit=2)
     assert np.array_equal(alone.calibration, whole.calibration)
     assert "one set of 2,000 samples" in alone.notes[0] and "500 from all over" in alone.notes[0]
     held = load((x, y, -x, y), dense(3), validate_on=100)
-    assert held.calibration.max() < 1900 == held.test_x.min()
+    assert len(held.test_x) == 100 and not np.isin(held.test_x, held.calibration).any()
+    assert held.test_x.min() >= 0 and set(held.test_y) == {0, 1, 2}
 
 
 def test_a_layout_is_found_or_asked_for():
@@ -143,7 +144,7 @@ def test_numbered_folders_may_have_been_sorted_as_text(order):
         ((X, Y, X, Y.astype(str)), {}, "labels are text"),
         ((X * np.nan, Y), {}, "NaN"),
         ((X, Y), {"mean": (1, 2)}, "data.mean has 2 numbers"),
-        ((X, Y), {"validate_on": 5}, "needs a larger training set"),
+        ((X, Y), {"validate_on": len(X)}, "needs a larger training set"),
         ((X, np.array(["red", "green", "blue"])[Y]), {}, 'data.classes=."blue","green","red"'),
         ((X, np.array(["a", "c", "b"])[Y]), {}, "which output is which"),
         ((X, np.arange(60) % 4), {}, "4 labels, from 0 to 3, and the network 3 outputs"),

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 
+import synloom
 from onnx_graphs import Graph
 from synloom.host.api import load_job
 from synloom.host.engines.graph.job import GraphJob
@@ -93,10 +94,30 @@ def test_the_laws_give_their_means_and_spreads(digits, name, seconds, target, me
     assert (g.mean(), g.std()) == (pytest.approx(mean, rel=0.01), pytest.approx(sigma, rel=0.03))
 
 
-def test_compensation_undoes_an_even_drift(digits):
-    keys = {"device__drift_exponent": 0.15, "after": "1y"}
-    assert run(digits, **keys)["agreement"] > 0.98
-    assert run(digits, **keys, readout__compensate_drift=False)["agreement"] < 0.5
+def test_compensation_undoes_only_an_even_drift(digits):
+    keys = {"device__drift_exponent": 0.2, "after": "1y"}
+    even = keys | {"device__drift_rate_spread_share": 0}
+    assert run(digits, **even)["layers"][-1]["error"] < 0.05
+    assert run(digits, **even, readout__compensate_drift=False)["agreement"] < 0.5
+    usual = run(digits, **keys)
+    assert usual["layers"][-1]["weight_error"] > 0.4
+    assert "drift rates differ by a σ of 16% between devices" in usual["assumptions"]
+
+
+def test_the_spread_of_measured_retention_reaches_the_devices(digits, tmp_path):
+    share, times = np.linspace(0, 1, 65), np.geomspace(1, 1000, 40)
+    exponents = np.linspace(0.03, 0.07, 8)[[3, 7, 0, 5, 2, 6, 1, 4]]
+    reads = 2 + np.linspace(15, 38, 8) * times[:, None] ** -exponents
+    header = ",".join(["time (s)", *(f"G{n} (uS)" for n in range(8))])
+    np.savetxt(
+        log := tmp_path / "log.csv", np.c_[times, reads], "%.4f", ",", header=header, comments=""
+    )
+    ramps = {"LTP (uS)": 2 + 38 * share, "LTD (uS)": 40 - 38 * share}
+    device = synloom.Device.fit(ramps, retention=log).model
+    assert device.drift_rate_spread_share == pytest.approx(0.28, abs=0.04)
+    g = programmed(digits, device, np.full(9999, 0.8), after="1y").conductances(YEAR)[:, 0]
+    kept = (g - device.off_share) / 0.8
+    assert kept.std() == pytest.approx(np.std(YEAR**-exponents, ddof=1), rel=0.2)
 
 
 @pytest.mark.parametrize("keys", [{"on_off": 3}, {"read_noise_share": 0.03}])

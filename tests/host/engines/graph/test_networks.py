@@ -84,6 +84,25 @@ def test_a_scikit_learn_pipeline_on_features_of_any_size(load):
     assert result["agreement"] > 0.98
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_scaler_in_a_pipeline_puts_the_same_weights_on_the_devices():
+    x, y = load_wine(return_X_y=True)
+    mlp = make_pipeline(StandardScaler(), MLPClassifier([12], max_iter=50, random_state=0)).fit(
+        x, y
+    )
+    whole, bare = load_job(mlp, (x, y)), load_job(mlp[1], (mlp[0].transform(x), y))
+    assert whole.shape == bare.shape
+    assert np.allclose(whole.tiles.tiles[0].targets, bare.tiles.tiles[0].targets, atol=1e-4)
+
+
+@pytest.mark.parametrize("key", ["data.limit", "data.validate_on"])
+def test_a_set_that_is_sorted_by_label_is_not_cut_to_one_label(key):
+    x, y = load_digits(return_X_y=True)
+    order = np.argsort(y)
+    keys = {"data.validate_on": None, key: 100}
+    assert len(set(load_job("digits-onnx", (x[order], y[order]), keys).data.test_y)) == 10
+
+
 def test_threads_and_limits_change_no_score(monkeypatch):
     whole = synloom.run("digits-onnx", device="pcm").outputs["scores"]
     monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 3)
