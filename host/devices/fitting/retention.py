@@ -66,7 +66,11 @@ def with_retention(
     )
     figures["retention_rms"] = float(np.sqrt(variance))
     model = replace(fit.model, rest_share=round(float(RESTS[rest]), 2), **{law: value})  # type: ignore[arg-type]
-    if (spread := _spread(curves, law, rates[law], int(rest))) is not None:
+    alone = [_errors([curve], law, rates[law])[:, rest] for curve in curves]
+    if (
+        spread := _spread(curves, alone, rates[law] ** (1 if law == "drift_exponent" else -1))
+    ) is not None:
+        figures["retention_rms"] = float(np.sqrt(sum(map(np.min, alone)) / count))
         model = replace(model, drift_rate_spread_share=spread)
         notes.append(f"The logs' rates differ by a σ of {spread:.0%}, and so will the devices'.")
     times, shares = (rounded(np.concatenate(part)) for part in zip(*curves, strict=True))
@@ -74,14 +78,14 @@ def with_retention(
     return Fit(model, fit.figures | figures, fit.measured | measured)
 
 
-def _spread(curves: list[tuple[Array, Array]], law: str, rates: Array, rest: int) -> float | None:
-    """Of the rates of the logs that each show their own, as a share of the mean."""
+def _spread(curves: list[tuple[Array, Array]], alone: list[Array], rates: Array) -> float | None:
+    """Of the rates of the logs that each show their own, as a share of the mean. ``alone`` has each
+    log's errors at those ``rates``."""
     own = []
-    for times, shares in curves:
-        errors = _errors([(times, shares)], law, rates)[:, rest]
+    for (times, _), errors in zip(curves, alone, strict=True):
         likely = rates[errors <= errors.min() * (1 + 4 / len(times))]
         if likely.max() < 1.5 * likely.min():
-            own.append(rates[errors.argmin()] ** (1 if law == "drift_exponent" else -1))
+            own.append(rates[errors.argmin()])
     if len(own) < LEAST_LOGS:
         return None
     return min(round(float(np.std(own, ddof=1) / np.mean(own)), 2), 1.0)
