@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +16,7 @@ from .labels import check_classes, check_test_labels
 from .leaks import (
     FEW_REPEATS,
     first_copies,
-    grouped,
+    mixed,
     repeats_leak,
     row_hashes,
     with_copies,
@@ -175,9 +176,10 @@ def cut(data: Dataset, section: DataSection) -> Dataset:
     for side in ("train", "test") if section.shuffle else ():
         x, y = getattr(data, f"{side}_x"), getattr(data, f"{side}_y")
         shortened = len(y) > (section.limit or len(y)) or (side == "train" and section.validate_on)
-        if shortened and grouped(y):
-            order = np.argsort(draws(section.split_seed, f"{side} cut", len(y)))
-            data = replace(data, **{f"{side}_x": x[order], f"{side}_y": y[order]})
+        if shortened:
+            x, y = mixed(x, y, section.split_seed, f"{side} cut")
+            parts: dict[str, Any] = {f"{side}_x": x, f"{side}_y": y}
+            data = replace(data, **parts)
     if section.validate_on:
         data = data.validating(section.validate_on)
     return data.limited(section.limit)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...sim_models.compiling import compiled
 from ...sim_models.fixed import Array
+from ...sim_models.randomness import draws
 from .dataset import some_rows
 
 FEW_REPEATS = 0.01
@@ -57,6 +58,12 @@ def with_copies(chosen: Array, original: Array) -> Array:
     rank[chosen] = np.arange(len(chosen))
     order = np.argsort(rank[original], kind="stable")
     return order[rank[original][order] >= 0]
+
+
+def mixed(x: Array, y: Array, seed: int, purpose: str) -> tuple[Array, Array]:
+    """Samples and labels that are about to be cut: shuffled, if they are sorted by label."""
+    order = np.argsort(draws(seed, purpose, len(y))) if grouped(y) else slice(None)
+    return x[order], y[order]
 
 
 def grouped(labels: Array) -> bool:

@@ -138,7 +138,7 @@ def _check_accounts(fit: Fit, ramps: Ramps, source: str, options: FitOptions) ->
         raise SynloomError(
             f"{source}: the reads do not follow the depressing pulses: give --potentiation-only"
         )
-    if ramps.turns and figures["pulses_down"] == 1 and _idles(ramps.up[1:]):
+    if ramps.turns and figures["pulses_down"] == 1 and ramps.up[1:] and _idles(ramps.up[1].values):
         raise SynloomError(
             f"{source} falls in one pulse and then stays low, so where potentiation starts again "
             "does not show: give --pulses, such as 64,64"
@@ -180,16 +180,12 @@ def _retreat(fit: Fit) -> float:
     return most
 
 
-def _idles(ramps: list[Ramp]) -> bool:
-    """Whether ramps spend their first fifth where they began."""
-    return any(
-        len(values) >= 10 and np.ptp(_halves(values[: len(values) // 5])) < 0.015 * np.ptp(values)
-        for values in (ramp.values for ramp in ramps[:1])
-    )
-
-
-def _halves(values: Array) -> list[float]:
-    return [float(half.mean()) for half in np.array_split(values, 2)]
+def _idles(values: Array) -> bool:
+    """Whether a ramp spends its first fifth where it began."""
+    if len(values) < 10:
+        return False
+    first, second = np.array_split(values[: len(values) // 5], 2)
+    return bool(abs(first.mean() - second.mean()) < 0.015 * np.ptp(values))
 
 
 def _check_states(states: States, source: str) -> None:

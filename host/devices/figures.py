@@ -7,10 +7,10 @@ import numpy as np
 from ...sim_models.binary.device import TwoStateDevice
 from ...sim_models.pulse.device import PulseDevice, effective_states, label_of
 from ...sim_models.pulse.formats import TOP
+from ..support.page import with_unit
 from .files import DeviceModel, kind_of
 from .fitting.curves import nonlinearity
 from .fitting.pulse import emulated_branch
-from .reading.units import in_siemens
 
 SHARES = {
     "write_noise": "write noise (σ a pulse, of range)",
@@ -118,9 +118,9 @@ def figure_rows(figures: dict[str, Any]) -> list[tuple[str, str]]:
         return " / ".join("no data" if value is None else format(value, form) for value in values)
 
     low, high, ratio = (figures.get(key) for key in ("g_min", "g_max", "on_off"))
-    known = low is not None and high is not None
+    ends = [with_unit(end, "S") for end in (low, high) if end is not None]
     rows = [
-        ("conductance", f"{in_siemens(low)} to {in_siemens(high)}" if known else "not known"),  # type: ignore[arg-type]
+        ("conductance", " to ".join(ends) if len(ends) == 2 else "not known"),
         ("on/off", f"{ratio:.4g}" if ratio else "not known"),
     ]
     if figures["kind"] == "pulse":

@@ -10,10 +10,9 @@ import numpy as np
 
 from ...sim_models.errors import SynloomError
 from ...sim_models.fixed import Array
-from ...sim_models.randomness import draws
 from ..data import read_samples
 from ..data.dataset import checked, some_places, titles_of
-from ..data.leaks import grouped
+from ..data.leaks import mixed
 from ..data.named import locate, read_arrays
 from ..data.pictures import SUFFIXES, picture_files, read_bytes
 from ..data.raw import RawData, picture_size, read_raw
@@ -158,7 +157,7 @@ def load_samples(section: InputSection, data: Any, network: Network) -> Samples:
             "also calibrated the ranges."
         )
     if len(test_y) > (section.limit or len(test_y)):
-        test_x, test_y = _mixed(test_x, test_y)
+        test_x, test_y = mixed(test_x, test_y, 0, "test cut")
     found = Samples(
         name=name,
         notes=(),
@@ -229,17 +228,11 @@ def _sets(stored: RawData, section: InputSection) -> list[tuple[Array, Array]]:
     if stored.train_x is not None and stored.train_y is not None:
         sets.insert(0, (stored.train_x, stored.train_y))
     if held:
-        sets[0] = _mixed(*sets[0])
+        sets[0] = mixed(*sets[0], 0, "train cut")
     x, y = sets[0]
     if held and held >= len(x):
         raise SynloomError(f"data.validate_on = {held} needs a larger training set: leave it out")
     return [(x[:-held], y[:-held]), (x[-held:], y[-held:])] if held else sets
-
-
-def _mixed(x: Array, y: Array) -> tuple[Array, Array]:
-    """A set that is sorted by label must be shuffled before it is cut."""
-    order = np.argsort(draws(0, "cut", len(y))) if grouped(y) else slice(None)
-    return x[order], y[order]
 
 
 def _check_keys(section: InputSection, stored: RawData, network: Network) -> None:

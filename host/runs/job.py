@@ -98,9 +98,9 @@ class Job(ABC):
     def summarise(self, session: Session, history: list[Row]) -> Row:
         """The run's figures."""
 
-    @abstractmethod
     def block_vectors(self, design: Design, block: str) -> "list[Step]":
-        """Golden test vectors for one of ``design.blocks()``, to be exported with it."""
+        """Golden test vectors for one of ``design.blocks()``, if it has any."""
+        raise KeyError(block)
 
     def methods(self) -> Iterable[str]:
         """Sentences on the network, its rule and its devices, for a paper."""

@@ -1,10 +1,12 @@
 """What every fit gives."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from ...support.page import with_unit
 from ..files import DeviceModel
-from ..reading.units import Conversion, in_siemens
+from ..reading.units import Conversion
 
 MAX_SHOWN = 2000
 """Reads that a device file keeps for its plot."""
@@ -25,7 +27,7 @@ def conductance_range(
     """``g_min``, ``g_max`` and ``on_off``, as far as the reads give them."""
     siemens, low = unit.siemens, 0.0 if abs(low) < 1e-12 * high else low
     normalised = unit.change or (not siemens and abs(high - 1) < 0.1 and low < 0.03)
-    shown = in_siemens if siemens else "{:.4g}".format
+    shown = partial(with_unit, unit="S") if siemens else "{:.4g}".format
     notes.append(f"Range: {shown(low)} to {shown(high)}.")
     if low <= 0 or normalised:
         cause = "G_min is lost in the noise" if siemens else "The reads are normalised or signed"

@@ -164,7 +164,8 @@ def _array_grid(source: Any, name: str) -> Grid:
             "or a dict of named columns"
         ) from None
     check_size(name, reads * len(named))
-    header: list[Sequence[str]] = [[key for key, _ in named]] * any(key for key, _ in named)
+    keys = [key for key, _ in named]
+    header: list[Sequence[str]] = [keys] if any(keys) else []
     cells = [["" if x != x else str(x) for x in column.tolist()] for _, column in named]
     body = zip_longest(*cells, fillvalue="")
     rows, lines = filled_rows(enumerate([*header, *body], 1 - len(header)))

@@ -200,10 +200,3 @@ def conversion(stated: Unit, option: str | None, volts: float | None, place: str
     if volts is not None and stated.quantity != "current":
         raise SynloomError(f"{place} does not hold currents: leave --read-voltage out")
     return Conversion(stated, volts)
-
-
-def in_siemens(value: float) -> str:
-    for prefix, scale in ("", 1), ("m", 1e-3), ("µ", 1e-6), ("n", 1e-9):
-        if abs(value) >= scale:
-            return f"{value / scale:.3g} {prefix}S".replace("1e+03", "1000")
-    return f"{value * 1e12:.3g} pS"

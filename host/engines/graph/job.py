@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -29,9 +29,6 @@ from .methods import assumptions, method_sentences
 from .programming import moments, with_spread
 from .state import regions
 from .tiles import Reading, Tiles
-
-if TYPE_CHECKING:
-    from ....testbench.vectors import Step
 
 MODEL = "kept-model.onnx"
 
@@ -145,9 +142,6 @@ class GraphJob(Classifying):
 
     def exercise(self, session: Session, design: Design, random: Generator, rounds: int) -> None:
         network(session, design, random, rounds)
-
-    def block_vectors(self, design: Design, block: str) -> "list[Step]":
-        raise KeyError(block)
 
     def _load(self, session: Session, stage: int) -> None:
         for name, values in self.regions(stage).items():

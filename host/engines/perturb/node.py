@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -33,9 +33,6 @@ from ...runs.usage import Usage
 from .codes import load_loop, target_code
 from .exercise import node_rule
 from .experiment import TRUTH_TABLES, NodeExperiment
-
-if TYPE_CHECKING:
-    from ....testbench.vectors import Step
 
 MAX_SYNAPSES = 1 << 20
 PRESENTATIONS = 26_000
@@ -176,6 +173,3 @@ class NodeJob(ClassifierJob):
     def exercise(self, session: Session, design: Design, random: Generator, rounds: int) -> None:
         rounds = min(rounds, max(EXERCISE // self.shape.synapses, 1))
         node_rule(session, design, random, rounds, count=2)
-
-    def block_vectors(self, design: Design, block: str) -> "list[Step]":
-        raise SynloomError("the node rule is exported whole: leave out --block")

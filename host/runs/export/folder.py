@@ -73,7 +73,8 @@ def export_job(
     """
     blocks, interface, length = design.blocks(), interface or Interface(), length or Length()
     if block and block not in blocks:
-        raise SynloomError(f"this engine has no block {block}: {suggestion(block, blocks)}")
+        remedy = suggestion(block, blocks) if blocks else "it is exported whole, without --block"
+        raise SynloomError(f"this engine has no block {block}: {remedy}")
     if block and interface != Interface():
         raise SynloomError("--bus, --axi-stream and --link take a whole engine: leave out --block")
     kind = [block or interface.bus or ("uart" if interface.link else "engine")]

@@ -19,6 +19,7 @@ RUNS = {
     "windowed": ("digits-windowed", {"training.epochs": 2, "inputs.coding": "local"}),
     "perturb": ("iris", {"training.trials": 2, "training.loops": 20}),
     "pulse": ("digits-pulse", {"training.epochs": 1}),
+    "graph": ("digits-onnx", {"data.limit": 20}),
     "cellular": ("denoise", {}),
     "small picture": ("denoise", {"data.size": [24, 40]}),
     "wires": ("digits-pulse", {"training.epochs": 1, "data.limit": 60} | WIRES),
@@ -37,7 +38,7 @@ def saved(tmp_path_factory):
     return run
 
 
-@pytest.mark.parametrize("name", ["binary", "windowed", "perturb", "pulse", "cellular"])
+@pytest.mark.parametrize("name", ["binary", "windowed", "perturb", "pulse", "graph", "cellular"])
 def test_a_program_with_no_synloom_gives_the_golden_answers(cli, saved, no_plots, tmp_path, name):
     run, result = saved(name)
     cli("export", run, "--out", tmp_path)
@@ -58,6 +59,7 @@ def test_a_program_with_no_synloom_gives_the_golden_answers(cli, saved, no_plots
             for name in ("binary", "perturb", "pulse", "small picture")
             for bus in ("wishbone", "axi-lite")
         ),
+        ("graph", "wishbone"),
         ("windowed", "axi-lite --axi-stream"),
         ("wires", "wishbone"),
         ("colour", "wishbone --axi-stream"),
