@@ -9,6 +9,7 @@ from ..compiling import compiled
 from ..fixed import Array
 from ..model import Records
 from ..randomness import draw
+from ..threads import on_cores
 from .faults import CellModel, Faults, cell_address, lost, sensed
 from .noise import Noise, noisy_sum, within
 from .shape import CELL_BITS, CONTRAST_BITS, RATE_BITS, WindowedShape
@@ -47,7 +48,7 @@ def bucket_sums(votes: Array, noisy: bool = False) -> Array:
     return np.hstack([sums, (votes.sum(axis=(2, 3), dtype=np.int16) - votes.shape[2]).astype("i1")])
 
 
-@compiled()
+@compiled(nogil=True)
 def cut(grids: Array, tops: Array, lefts: Array, height: int, width: int) -> Array:
     """Each window's patch, by sample, window and word: its bits row by row, 64 to a word."""
     words = (height * width + 63) // 64
@@ -83,7 +84,7 @@ def measure(templates: Array, patch: Array, contrast: int, distances: Array) -> 
             distances[row] = sensed(distances[row], contrast)
 
 
-@compiled()
+@compiled(nogil=True)
 def fire(patches: Array, templates: Array, banks: int, contrast: int) -> Array:
     """The line of each bank's nearest template, for each sample; the lowest wins a tie."""
     windows, _, rows = templates.shape
@@ -130,7 +131,7 @@ def measure_noisily(
             row[slot] = min(max(found, 0), bits)
 
 
-@compiled()
+@compiled(nogil=True)
 def fire_noisily(
     patches: Array, templates: Array, bits: int, banks: int, contrast: int, noise: Noise
 ) -> tuple[Array, Array]:
@@ -277,14 +278,17 @@ class WindowedModel(CellModel):
         templates = packed_templates(self.regions["templates"], shape)
         weights = bucket_sums(self.regions["votes"], shape.noisy)
         scores = [np.zeros((0, shape.labels), np.int32)]
-        for start in range(0, max(len(order), 1), BATCH):
-            batch = order[start : start + BATCH]
-            patches = self.patches(samples["inputs"][batch])
-            noise = self.take_reads(0, "templates", len(batch) * shape.active)
-            if self.settings["recruit"]:
-                self._recruit(patches, templates, noise)
-            else:
-                lines = self._fire(patches, templates, noise)
+        batches = np.split(order, range(BATCH, len(order), BATCH))
+        parts = [(x, self.take_reads(0, "templates", len(x) * shape.active)) for x in batches]
+
+        def matched(part: tuple[Array, Noise | None]) -> Any:
+            return self._fire(self.patches(samples["inputs"][part[0]]), templates, part[1])
+
+        if self.settings["recruit"]:
+            for batch, noise in parts:
+                self._recruit(self.patches(samples["inputs"][batch]), templates, noise)
+        else:  # The templates are frozen, so only the votes need their turn.
+            for batch, lines in zip(batches, on_cores(matched, parts), strict=True):
                 scores.append(self._vote(lines, samples["label"][batch], weights))
         score = np.concatenate(scores)
         return {"label": score.argmax(axis=1), "scores": score}

@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
-import numba
 import numpy as np
 
 from ..fixed import Array
 from ..model import Model, Records
 from ..pulse.formats import FULL
 from ..randomness import draw
+from ..threads import on_cores
 from .layers import Readouts, Stage, linear, packed, pool, weighted_sum
 from .products import BATCH
 from .shape import GraphShape
@@ -42,9 +41,8 @@ class GraphModel(Model):
                 last = tensor
             return _by_sample(last, shape.labels)[: len(inputs)]
 
-        threads = min(numba.config.NUMBA_NUM_THREADS, MOST_LIVE_VALUES // shape.live_values)  # type: ignore[attr-defined]
-        with ThreadPoolExecutor(max(threads, 1)) as workers:
-            found = np.concatenate(list(workers.map(scores, range(0, len(order) or 1, size))))
+        starts, most = range(0, len(order) or 1, size), MOST_LIVE_VALUES // shape.live_values
+        found = np.concatenate(list(on_cores(scores, starts, most)))
         self.counters["step"] += len(order)
         return {"label": found.argmax(axis=1), "scores": found}
 
