@@ -6,8 +6,11 @@ import pytest
 
 from stress.designs import DESIGNS
 from stress.differential import whole_bench
-from stress.mutation import survives, with_faults
+from stress.link_bench import STATIONS, link_bench
+from stress.mutation import SUBJECTS, failure, with_faults
+from synloom.boards.fitting import Fitting
 from synloom.testbench.compiled import CompiledDriver
+from synloom.testbench.virtual_board import VirtualBoard
 
 
 @pytest.mark.parametrize("name", DESIGNS)
@@ -17,9 +20,16 @@ def test_it_matches_under_stalls_and_after_any_reset(name):
         assert whole_bench(design, driver) > 1000
 
 
+@pytest.mark.parametrize("name", STATIONS)
+def test_the_link_passes_its_bench(name):
+    design, link = STATIONS[name]
+    with closing(VirtualBoard.of(Fitting(design, None, None, link))) as board:
+        link_bench(design, link, board)
+
+
 def test_the_bench_kills_faults_in_the_netlist(monkeypatch):
     monkeypatch.setenv("SYNLOOM_MUTANT", "0")
-    design = DESIGNS["pulse-timing"]
-    faults, library = with_faults(design, 6, 1)
-    assert survives(design, library, 0)
-    assert sum(survives(design, library, n + 1) for n in range(len(faults))) <= 1
+    subject = SUBJECTS["pulse-timing"]
+    faults, library = with_faults(subject, 6, 1)
+    assert not failure(subject, library, 0)
+    assert sum(not failure(subject, library, n + 1) for n in range(len(faults))) <= 1
