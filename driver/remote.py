@@ -91,14 +91,14 @@ class RemoteDriver(Driver):
 
     def stream(self, samples: Records, shuffle: int | None, advance: Advance) -> Array:
         data, _ = self._pass(self._present(samples, shuffle, advance))
-        return np.frombuffer(data, np.uint8).reshape(-1, self.layout.result_bytes)
+        return _rows(data, self.layout.result_bytes)
 
     def train(self, samples: Records, shuffle: int | None, advance: Advance) -> int:
         return self._pass(self._present(samples, shuffle, advance, mute=True))[1]
 
     def label(self, samples: Records, advance: Advance) -> tuple[Array, int]:
         data, checksum = self._pass(self._present(samples, None, advance, brief=True))
-        rows = np.frombuffer(data, np.uint8).reshape(-1, brief_bytes(self.layout))
+        rows = _rows(data, brief_bytes(self.layout), record_count(samples))
         [labels] = unpack(self.layout.result[:1], rows).values()
         return labels, checksum
 
@@ -107,6 +107,8 @@ class RemoteDriver(Driver):
         # The first CHECKSUM clears the sum; the second waits for the engine, under its watchdog.
         checksum, size = [command(Command.CHECKSUM)], self.layout.counter_bytes
         data = self._exchange(chain(checksum, commands, checksum, reading(COUNTERS, size)))
+        if len(data) < 2 * CRC_BYTES + size:
+            raise GatewareError(f"the board ended a pass with only {len(data)} bytes")
         data, self._counters = data[CRC_BYTES:-size], data[-size:]
         return data[:-CRC_BYTES], int.from_bytes(data[-CRC_BYTES:], "little")
 
@@ -141,6 +143,13 @@ class RemoteDriver(Driver):
         elif deferred:
             self._held, self._written = None, {}
         return self.link.exchange(chain(deferred, commands))
+
+
+def _rows(data: bytes, size: int, count: int | None = None) -> Array:
+    count = len(data) // size if count is None else count
+    if len(data) != count * size:
+        raise GatewareError(f"the board gave {len(data)} bytes for {count} results of {size} each")
+    return np.frombuffer(data, np.uint8).reshape(count, size)
 
 
 def _is_head(samples: Records) -> TypeGuard[Head]:

@@ -13,6 +13,7 @@ import numpy as np
 from ..rtl.layout import SampleFormat
 from ..rtl.link.protocol import DIRECTORY_BYTES, LEAST_STORED_BYTES, Command
 from ..rtl.link.sdram import CAPTURES
+from ..sim_models.errors import GatewareError
 from ..sim_models.model import Records
 from .machine import Advance, Progress
 from .packing import record_count
@@ -151,4 +152,6 @@ def _verify(start: int, stop: int, capture: int) -> bytes:
 
 
 def _found(sums: bytes, number: int) -> int:
+    if len(sums) < 8 * number + 8:
+        raise GatewareError("the board gave fewer checksums than it was asked for")
     return int(struct.unpack_from("<I", sums, 8 * number + 4)[0])

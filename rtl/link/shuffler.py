@@ -47,7 +47,9 @@ class Shuffler(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         x = self.o.payload
-        mask = delayed(m, Cat(self.final[n:].any() for n in range(len(x))))
+        # In two stages, or synthesis makes one long chain of it.
+        near = delayed(m, Cat(self.final[n : n + 4].any() for n in range(len(x))))
+        mask = delayed(m, Cat(near[n::4].any() for n in range(len(x))))
         candidate, key, rounds = Signal.like(x), Signal(32), Signal(range(SHUFFLE_ROUNDS + 1))
         with m.FSM() as fsm:
             with m.State("idle"):

@@ -1,4 +1,4 @@
-"""A bench for all of the link at its UART pins, in which no fallback of the host's hides a fault."""
+"""A bench for the link at its UART pins, in which no fallback of the host's hides a fault."""
 
 import json
 import struct
@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from synloom.driver.link import encode_frame
+from synloom.driver.link import Decoder, encode_frame
 from synloom.driver.machine import no_progress
 from synloom.driver.packing import Head, take
 from synloom.driver.remote import identify
@@ -17,7 +17,7 @@ from synloom.host.runs.arbitrary import any_samples
 from synloom.rtl.binary.paper import PaperBuild, PaperDesign
 from synloom.rtl.binary.windowed import WindowedBuild, WindowedDesign
 from synloom.rtl.layout import COUNTERS
-from synloom.rtl.link.protocol import Command, LinkBuild, identity
+from synloom.rtl.link.protocol import MAX_PAYLOAD, Command, LinkBuild, identity
 from synloom.rtl.link.sdram import SDRAM_BYTES
 from synloom.sim_models.binary.shape import PaperShape, WindowedShape
 from synloom.sim_models.errors import GatewareError
@@ -41,6 +41,7 @@ def nothing(count):
 def link_bench(design, link, board):
     """Raises at the first thing that is wrong."""
     board.step(1 << 13)
+    frames(board)
     driver = board.driver(design)
     assert identify(driver.link) == json.loads(identity(design, link))
     session = differential(design, driver, 0, 1)[0]
@@ -49,6 +50,7 @@ def link_bench(design, link, board):
     assert driver.store.captures == ([9, 10] if link.store == "sdram" else [0])
     head_of_a_vast_set(session, driver)
     assert driver.store.address_faults() == []
+    ranges(driver)
 
     # A new host, in mid-command and mid-frame; it streams its samples over a bad line.
     board.write(encode_frame(command(Command.WRITE, 99), data=1, sequence=driver.link._first))
@@ -56,10 +58,41 @@ def link_bench(design, link, board):
     driver = board.driver(design)
     assert not any(driver.read_counters().values())
     driver.store.size, board.noise = 0, Noise(0.003)
-    every_kind_of_pass(differential(design, driver, 1, 1)[0])
+    session = differential(design, driver, 1, 1)[0]
+    every_kind_of_pass(session)
     board.noise = Noise()
-    full_buffers(board, driver)
+    full_buffers(board, driver, session, link.store_bytes)
     watchdog(board, driver)
+
+
+def heard(board, cycles):
+    return list(Decoder().feed(board.step(cycles)))
+
+
+def frames(board):
+    """With no client, whose retransmissions would hide a lost frame or a wrong header."""
+    assert board.step(2048) == b""
+    board.write(encode_frame(hello=1))
+    board.step(4096)
+    for serial in range(0, 256, 15):
+        board.write(encode_frame(bytes([serial, *range(serial, 256)[:15]]), serial=serial))
+        assert set(heard(board, 4096)) == {(serial, 0, 1, 1, 0, 0, 0, b"")}
+    for bit in range(32):  # Each bit of the remainder alone is wrong.
+        frame = bytearray(encode_frame(serial=1))
+        frame[-5 + bit // 8] ^= 1 << bit % 8
+        board.write(bytes(frame) + frame[-1:])
+    assert heard(board, 32 * 1024) == []
+    board.write(encode_frame(command(Command.READ, 2 * MAX_PAYLOAD), data=1))
+    sizes = [len(frame.payload) for frame in heard(board, 48 * 1024)]
+    assert sum(sizes) == 2 * MAX_PAYLOAD and max(sizes) == MAX_PAYLOAD and len(sizes) < 7
+
+
+def ranges(driver):
+    """Lengths that differ from 1 or 2 in one bit."""
+    data, store = np.random.default_rng(5).bytes(2100), driver.store
+    driver.link.exchange([parameters(0), *with_data(Command.STORE, data)])
+    for size in 1, 2, *(low + (1 << bit) for bit in range(1, 12) for low in (1, 2)):
+        assert store._narrow(0, data[:size])
 
 
 def every_kind_of_pass(session):
@@ -68,6 +101,7 @@ def every_kind_of_pass(session):
     session.configure(train=1)
     twin.prepare(samples, no_progress)
     twin.process(samples, 0x9E3779B9, nothing)
+    session.configure(train=0)
     twin.train(samples, 0x61C88646, nothing)
     labels, checksum = twin.target.label(samples, nothing)
     wanted = twin.golden.label(samples, nothing)
@@ -103,13 +137,17 @@ def head_of_a_vast_set(session, driver):
         assert driver._pass(commands) == (b"", twin.golden.train(samples, None, nothing))
 
 
-def full_buffers(board, driver):
+def full_buffers(board, driver, session, size):
     """A slow host: the counters are a shift register that repeats its last bytes when read."""
     board.latency = 0.004
     pattern = np.random.default_rng(4).bytes(driver.layout.counter_bytes * 150)
     driver.write_space(COUNTERS, pattern)
     echo = driver.read_space(COUNTERS, len(pattern))
     assert echo == pattern[-driver.layout.counter_bytes :] * 150
+    # More results than the buffer holds, from the store, which outruns the line.
+    session.write_counters(dict.fromkeys(driver.read_counters(), 0))
+    driver.store.size = size
+    session.process(any_samples(np.random.default_rng(6), driver.layout, 3, 300))
     board.latency = 0
 
 

@@ -1,6 +1,7 @@
-"""Plant single-bit faults in the engines, the shell and the link; count those that a bench kills."""
+"""Plant single-bit faults in the engines, the shell and the link, and count those killed."""
 
 import argparse
+import logging
 import os
 import re
 import signal
@@ -160,6 +161,7 @@ def main():
     parser.add_argument("--faults", type=int, default=60, help="for each design")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
+    logging.getLogger("synloom").setLevel(logging.ERROR)
     for name in arguments.designs:
         subject = SUBJECTS[name]
         faults, library = with_faults(subject, arguments.faults, arguments.seed)
