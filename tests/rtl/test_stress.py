@@ -8,8 +8,11 @@ from stress.designs import DESIGNS
 from stress.differential import whole_bench
 from stress.link_bench import STATIONS, link_bench
 from stress.mutation import SUBJECTS, failure, with_faults
+from stress.shell_bench import Watched, shell_bench
 from synloom.boards.fitting import Fitting
 from synloom.testbench.compiled import CompiledDriver
+from synloom.testbench.emit import to_rtlil
+from synloom.testbench.simulator import compile_rtl
 from synloom.testbench.virtual_board import VirtualBoard
 
 
@@ -18,6 +21,11 @@ def test_it_matches_under_stalls_and_after_any_reset(name):
     design = DESIGNS[name]
     with closing(CompiledDriver.of(design, stall_seed=1)) as driver:
         assert whole_bench(design, driver) > 1000
+
+
+def test_the_shell_passes_its_bench():
+    design = DESIGNS["binary-windowed"]
+    shell_bench(design, compile_rtl(to_rtlil(Watched(design.core())), "shell_loop.cc"))
 
 
 @pytest.mark.parametrize("name", STATIONS)

@@ -25,6 +25,7 @@ from synloom.testbench.virtual_board import Harness, VirtualBoard
 from .designs import DESIGNS
 from .differential import whole_bench
 from .link_bench import STATIONS, link_bench
+from .shell_bench import Watched, shell_bench
 
 SWITCH = """
 module mutant_switch(output reg [15:0] number);
@@ -36,7 +37,7 @@ endmodule
 PREPARE = f"""
     read_rtlil design.il; {NO_INITIAL_VALUES}; hierarchy -top top; proc -norom
     setattr -set link 1 top.station*/c:*; setattr -unset link top.station.executor.shell*/c:*
-    setattr -set shell 1 top/c:*
+    setattr -set shell 1 top.shell/c:*
     flatten -noscopeinfo
     opt_expr; opt_clean; opt -keepdc -fine; wreduce -keepdc; opt -keepdc -fine; opt_clean -purge
     select -set engine c:*core.* t:$mem* %d
@@ -56,6 +57,10 @@ class Switched:
 
 
 class SwitchedShell(Switched, Shell):
+    pass
+
+
+class SwitchedWatched(Switched, Watched):
     pass
 
 
@@ -83,6 +88,12 @@ class Engine:
 
 class ItsShell(Engine):
     part = "shell"
+
+    def top(self):
+        return SwitchedWatched(self.design.core())
+
+    def bench(self, library):
+        shell_bench(self.design, library)
 
 
 class Link:
