@@ -106,6 +106,7 @@ class RemoteDriver(Driver):
         """What is sent of the results, and their checksum. The counters share the round trip."""
         # The first CHECKSUM clears the sum; the second waits for the engine, under its watchdog.
         checksum, size = [command(Command.CHECKSUM)], self.layout.counter_bytes
+        self._counters = None
         data = self._exchange(chain(checksum, commands, checksum, reading(COUNTERS, size)))
         if len(data) < 2 * CRC_BYTES + size:
             raise GatewareError(f"the board ended a pass with only {len(data)} bytes")

@@ -17,6 +17,18 @@ def test_run_prints_the_promised_keys(cli):
     assert json.loads(cli("run", "zvn", "--seed", 2, "--json").stdout)["digest"] != golden["digest"]
 
 
+def test_no_digest_gives_the_same_accuracy_and_a_checksum(cli, refusal, tmp_path):
+    whole = json.loads(cli("run", "zvn", "--json").stdout)
+    brief = json.loads(cli("run", "zvn", "--no-digest", "--json").stdout)
+    assert (brief["digest"], brief["accuracy"]) == (None, whole["accuracy"])
+    assert "checksum" not in whole
+    assert synloom.run("zvn", on="rtl", digest=False)["checksum"] == brief["checksum"]
+    assert "--no-digest" in refusal("run", "zvn", "--no-digest", "--out", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+    with pytest.raises(synloom.SynloomError, match="checksum"):
+        _ = synloom.run("zvn", digest=False).digest
+
+
 @pytest.mark.parametrize("preset", preset_names())
 def test_init_prints_the_preset_with_every_key(cli, preset):
     printed = load_experiment(tomllib.loads(cli("init", preset).stdout))
