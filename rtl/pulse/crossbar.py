@@ -57,9 +57,24 @@ def conductance_region(shape: PulseShape, lanes: int) -> Region:
     )
 
 
-def access_layout(shape: PulseShape) -> data.StructLayout:
+def position_field(shape: PulseShape) -> dict[str, Any]:
+    return {"position": shape.position_bits} if shape.convolutions else {}
+
+
+def more_field(kind: Any, copies: int) -> dict[str, Any]:
+    """What each copy after the first has in the place of a field of this ``kind``."""
+    return {"more": data.ArrayLayout(kind, copies - 1)} if copies > 1 else {}
+
+
+def access_layout(shape: PulseShape, copies: int = 1) -> data.StructLayout:
     places = {"layer": shape.layer_bits, "row": shape.row_bits, "column": shape.column_bits}
-    return data.StructLayout(places | {"level": LEVEL_BITS, "close": 1})
+    further = position_field(shape) | more_field(LEVEL_BITS, copies)
+    return data.StructLayout(places | {"level": LEVEL_BITS, "close": 1} | further)
+
+
+def levels_of(access: Any) -> list[Any]:
+    """Each copy's."""
+    return [access.level, *(access.more if "more" in access.shape().members else ())]
 
 
 class Crossbar(wiring.Component):
@@ -87,6 +102,10 @@ class Crossbar(wiring.Component):
         valid, and where that pair is kept.
     store : In(stream.Signature(struct))
         Writes a ``pair`` to a ``place``, in time for an access in the next cycle.
+    more_sums, more_variances : Out(array)
+        With several ``copies`` of a convolution's lanes, those from the access's ``more`` levels.
+    reference : In
+        In a shape with fast devices, what stands for G− in the sums.
     host, variances : In(RegionSignature)
     """
 
@@ -102,14 +121,17 @@ class Crossbar(wiring.Component):
     place: Any
     store: Any
     host: Any
+    more_sums: Any
+    more_variances: Any
+    reference: Signal
 
-    def __init__(self, shape: PulseShape, lanes: int, held: bool = False) -> None:
-        self.shape, self.lanes, self.held = shape, lanes, held
+    def __init__(self, shape: PulseShape, lanes: int, held: bool = False, copies: int = 1) -> None:
+        self.shape, self.lanes, self.held, self.copies = shape, lanes, held, copies
         self.depth = sum(words(shape, lanes))
         place = data.StructLayout({"lane": range(lanes), "word": range(max(self.depth, 2))})
         super().__init__(
             {
-                "i": In(stream.Signature(access_layout(shape))),
+                "i": In(stream.Signature(access_layout(shape, copies))),
                 "sum": Out(signed(shape.sum_bits)),
                 "advance": In(1),
                 "pair": Out(PAIR),
@@ -119,6 +141,9 @@ class Crossbar(wiring.Component):
                 "variance": Out(shape.variance_bits),
                 "term": Out(VARIANCE_BITS + 1 + POWER_BITS),
                 "variances": In(RegionSignature(VARIANCE_BITS, VARIANCES.depth)),
+                "more_sums": Out(data.ArrayLayout(signed(shape.sum_bits), copies - 1)),
+                "more_variances": Out(data.ArrayLayout(shape.variance_bits, copies - 1)),
+                "reference": In(CODE_BITS),
             }
         )
 
@@ -134,12 +159,11 @@ class Crossbar(wiring.Component):
         m.d.sync += target.eq(Mux(host.select, host.address, store.place))
         stored = delayed(m, Mux(host.select, host.write_data, store.pair))
 
-        level = delayed(m, access.level, 6)
         add = delayed(m, self.i.valid & ~access.close, 7, reset=True)
         close = delayed(m, self.i.valid & access.close, 7, reset=True)
         # Sums also start again while the host loads, as it must before the first sample.
         clear = delayed(m, delayed(m, self.i.valid & access.close, 6, reset=True) | host.select)
-        pairs, products = [], []
+        pairs = []
         for n in range(lanes):
             m.submodules[f"lane{n}"] = ram = Ram(PAIR.size, self.depth)
             write = (host.write | self.store.valid) & (lane == n)
@@ -149,13 +173,8 @@ class Crossbar(wiring.Component):
                 ram.write_data.eq(stored),
                 ram.write.eq(delayed(m, write, reset=True)),
             ]
-            pairs.append(pair := delayed(m, ram.read_data))
-            products.append(delayed(m, delayed(m, pair[:CODE_BITS] - pair[CODE_BITS:]) * level))
-        control = add, close, clear, self.advance
-        _accumulate(m, self.sum, products, *control)
-        if self.shape.physical:
-            later = (delayed(m, strobe, reset=True) for strobe in control)
-            _accumulate(m, self.variance, self._variances(m, pairs), *later)
+            pairs.append(delayed(m, ram.read_data))
+        self._sum(m, pairs, [add, close, clear, self.advance])
 
         stage = int(not self.held)
         near = delayed(m, place.lane, 2 * stage)
@@ -168,16 +187,38 @@ class Crossbar(wiring.Component):
         ]
         return m
 
+    def _sum(self, m: Module, pairs: list[Any], control: list[Any]) -> None:
+        """Each copy's Σ level × weight and, a cycle later, its Σ power × variance."""
+        shape, access = self.shape, self.i.payload
+        if shape.fast:
+            pairs = [Cat(pair[:CODE_BITS], self.reference) for pair in pairs]
+        weights = [delayed(m, pair[:CODE_BITS] - pair[CODE_BITS:]) for pair in pairs]
+        variances = self._variances(m, pairs) if shape.physical else []
+        later = [delayed(m, strobe, reset=True) for strobe in control if shape.physical]
+        channels = max((c.channels for c in shape.convolutions), default=0)
+        copies = [(access.level, self.sum, self.variance, self.lanes)]
+        copies += [
+            (access.more[n], self.more_sums[n], self.more_variances[n], channels)
+            for n in range(self.copies - 1)
+        ]
+        for level, total, variance, lanes in copies:
+            early = delayed(m, level, 2)
+            late = delayed(m, early, 4)
+            _accumulate(m, total, [delayed(m, w * late) for w in weights[:lanes]], *control)
+            if shape.physical:
+                power = delayed(m, power_of(m, early), 3)
+                terms = [delayed(m, each * power) for each in variances[:lanes]]
+                _accumulate(m, variance, terms, *later)
+                if total is self.sum:
+                    m.d.comb += self.term.eq(terms[0])
+
     def _variances(self, m: Module, pairs: list[Any]) -> list[Any]:
-        """Each lane's power × variance, a cycle after its level × weight."""
-        power = delayed(m, power_of(m, delayed(m, self.i.payload.level, 2)), 3)
-        writes, products = table_writes(m, self.variances), []
+        writes, found = table_writes(m, self.variances), []
         for n, pair in enumerate(pairs):
             m.submodules[f"variance{n}"] = table = PairVariance()
             m.d.comb += [table.pair.eq(pair), *table.follow(writes)]
-            products.append(delayed(m, table.variance * power))
-        m.d.comb += self.term.eq(products[0])
-        return products
+            found.append(table.variance)
+        return found
 
     def _locate(self, m: Module) -> Value:
         """The place of the accessed pair, two cycles later."""

@@ -26,6 +26,7 @@ class KeyedDraws(wiring.Component):
         Draw under ``device_key`` instead of the slot's key.
     draw : Out(32)
         ``draw(slot's key, index)``, ``LATENCY`` cycles later.
+    slot_key : Out(32)
     """
 
     LATENCY = mixer.LATENCY + 1
@@ -39,12 +40,13 @@ class KeyedDraws(wiring.Component):
     identify: Signal
     device_key: Signal
     draw: Signal
+    slot_key: Signal
 
     def __init__(self) -> None:
         inputs = {"key": 32, "step": 32, "slot": SLOT_BITS, "rekey": 1, "index": 32}
         inputs |= {"identify": 1, "device_key": 32}
         ports = {name: In(width) for name, width in inputs.items()}
-        super().__init__(ports | {"keyed": Out(1), "draw": Out(32)})
+        super().__init__(ports | {"keyed": Out(1), "draw": Out(32), "slot_key": Out(32)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -57,6 +59,7 @@ class KeyedDraws(wiring.Component):
             source.i.payload.key.eq(delayed(m, word)),
             source.i.valid.eq(1),
             source.o.ready.eq(1),
+            self.slot_key.eq(slot_key),
             self.draw.eq(source.o.payload.draw),
         ]
         with m.If(self.rekey):

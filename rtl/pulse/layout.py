@@ -1,6 +1,7 @@
 """The settings, memories and records of the pulse-programmed network."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from amaranth import Module
@@ -8,7 +9,7 @@ from amaranth import Module
 from ...sim_models.fixed import Field, bits_for
 from ...sim_models.pulse import formats as f
 from ...sim_models.pulse.shape import PulseShape
-from ..layout import Counter, Layout, Region, SampleFormat
+from ..layout import Counter, Layout, Region, SampleFormat, struct
 from .crossbar import conductance_region
 from .device import DEVICE_SETTINGS, END_SETTINGS, STEPS
 from .noise import VARIANCES
@@ -40,6 +41,8 @@ def tile_settings(shape: PulseShape) -> list[Field]:
     if shape.physical:
         meaning = "Each step up doubles the read noise that `variances` describes."
         fields.append(Field("loudness", f.LOUDNESS_BITS, meaning=meaning))
+    if shape.fast:
+        fields.append(_code("reference", "What both of a pair's devices are read against."))
     return [*fields, *END_SETTINGS] if shape.ends else fields
 
 
@@ -86,7 +89,43 @@ def rule_settings(shape: PulseShape) -> list[Field]:
         ]
     if shape.trace:
         fields.append(Field("trace", 1, meaning="In training, give a result for each `event`."))
+    if shape.convolutions:
+        meaning = "Time slots for each position of a convolution, less one."
+        fields.append(Field("last_position_slot", f.SLOT_BITS, meaning=meaning))
+    return [field for field in fields if field.name != "scheme" or not shape.fast]
+
+
+def algorithm_settings(shape: PulseShape) -> list[Field]:
+    if not shape.algorithm:
+        return []
+    meaning = "An accumulator that reaches ± this is cleared, and its weight takes a step."
+    fields = [Field("threshold", shape.accumulator_bits - 1, meaning=meaning)]
+    if shape.fast:
+        offset = "The fast devices' symmetry point, less `reference`."
+        spread = "A fast device's reference is off by a σ of this × 9.22 / 32 codes."
+        shift = "The bits by which a fast device's reading is shifted down into its accumulator."
+        chops = "A row's chopper flips once in 2^this readings; at 0, each second one is judged."
+        turns = "Turns after each update, less one. A turn reads one fast row of each layer."
+        fields += [
+            Field("symmetry_offset", f.CODE_BITS + 1, True, meaning=offset),
+            Field("reference_spread", f.GAIN_BITS, meaning=spread),
+            Field("transfer_shift", f.TRANSFER_SHIFT_BITS, meaning=shift),
+            Field("chop_bits", f.CHOP_BITS, meaning=chops),
+            Field("last_turn", f.TURN_BITS, meaning=turns),
+        ]
     return fields
+
+
+def accumulator_region(shape: PulseShape) -> Region:
+    meaning = "What each weight is owed, in the order of the pairs; `threshold` is one step."
+    element = Field("accumulators", shape.accumulator_bits, True, meaning=meaning)
+    return Region(element, (shape.pairs,), shape.pairs, axes=("pair",))
+
+
+def most_reads(shape: PulseShape) -> int:
+    """In a cycle: a row's, or those behind one pooled level."""
+    pooled = zip(shape.layers, shape.convolutions, strict=False)
+    return max([shape.widest, *(layer.rows * c.pool**2 for layer, c in pooled)])
 
 
 def hand_over(m: Module, settings: Any, part: Any) -> None:
@@ -115,6 +154,13 @@ def trim_region(shape: PulseShape) -> Region:
     )
 
 
+def feature_beat(shape: PulseShape, layout: Layout) -> Any:
+    """A beat of what the first dense layer takes: the sample, or the last convolution's map."""
+    assert layout.sample.vector
+    vector = replace(layout.sample.vector, count=shape.layers[shape.first_dense].inputs)
+    return struct(replace(layout.sample, vector=vector).beat)
+
+
 def _regions(shape: PulseShape, lanes: int) -> Iterable[Region]:
     yield from (conductance_region(shape, lanes), STEPS)
     if shape.physical:
@@ -123,6 +169,8 @@ def _regions(shape: PulseShape, lanes: int) -> Iterable[Region]:
         yield trim_region(shape)
     if shape.wires:
         yield wire_region(shape)
+    if shape.algorithm:
+        yield accumulator_region(shape)
 
 
 def network_layout(shape: PulseShape, lanes: int) -> Layout:
@@ -145,18 +193,21 @@ def network_layout(shape: PulseShape, lanes: int) -> Layout:
         )
         result.append(Field("event", 32, meaning=meaning))
     level = "A feature, as the level on its line."
+    turns = Counter("turns", meaning="Turns so far, which choose the fast rows and the choppers.")
+    work = sum(layer.pairs * layer.positions for layer in shape.layers)
     return Layout(
-        settings=(*tile_settings(shape), *readout_settings(shape), *rule_settings(shape)),
+        settings=(*tile_settings(shape), *readout_settings(shape), *rule_settings(shape), *algorithm_settings(shape)),
         counters=(
             Counter("step", 32, meaning="Samples so far, which keys the random draws."),
             Counter(
                 "reads",
                 48,
-                bits_for(max(shape.sizes[1:])),
+                bits_for(most_reads(shape)),
                 meaning="Pairs read: forwards, backwards, and to verify a pulse.",
             ),
             Counter("pulses", meaning="Pulses that potentiate or depress."),
             Counter("erases", 36, meaning="One-pulse resets."),
+            *([turns] if shape.fast else []),
         ),
         regions=tuple(_regions(shape, lanes)),
         sample=SampleFormat(
@@ -170,6 +221,6 @@ def network_layout(shape: PulseShape, lanes: int) -> Layout:
             ),
         ),
         result=tuple(result),
-        patience=(1 << 20) + (1 << 14 if shape.physical else 1 << 12) * shape.pairs,
+        patience=(1 << 20) + (1 << 14 if shape.physical else 1 << 12) * work,
         about=ABOUT,
     )

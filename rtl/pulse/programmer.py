@@ -14,7 +14,7 @@ from ..layout import struct
 from .draws import KeyedDraws
 from .layout import rule_settings
 from .lists import ERROR, add, error_port, line_port
-from .tile import BACK, DevicePort, address_of
+from .tile import BACK, DevicePort, address_of, strobed
 
 
 class Pass(enum.Enum, shape=2):
@@ -45,6 +45,8 @@ class PassPort(wiring.Signature):
         ``row``, ``level``, ``column``, ``error``, and ``last`` at a line's last column.
     kind, layer : Out
         Steady until ``busy`` falls.
+    fast : Out(1)
+        In a shape with fast devices, the pass pulses them, or reads each one that it meets.
     busy : In(1)
     """
 
@@ -52,7 +54,12 @@ class PassPort(wiring.Signature):
         line = {"row": shape.row_bits, "level": f.LEVEL_BITS}
         meeting = data.StructLayout(line | {"column": shape.column_bits, "error": ERROR, "last": 1})
         ports = {"kind": Out(Pass), "layer": Out(shape.layer_bits), "busy": In(1)}
+        ports |= {"fast": Out(1)} if shape.fast else {}
         super().__init__(ports | {"meetings": Out(stream.Signature(meeting))})
+
+
+def row_errors(shape: PulseShape) -> stream.Signature:
+    return strobed(data.StructLayout({"row": shape.row_bits, "error": ERROR}))
 
 
 class Programmer(wiring.Component):
@@ -70,6 +77,8 @@ class Programmer(wiring.Component):
     passes : In(PassPort)
     tile : Out(DevicePort)
     lines, errors : Out(ListPort)
+    pooled_errors : Out(strobed(struct))
+        Those that go back to a convolution's map, and so onto no list.
     events : Out(stream.Signature(32))
         Each pulse or erase, before it is done, when tracing.
     read, pulse, erase : Out(1)
@@ -81,6 +90,7 @@ class Programmer(wiring.Component):
     tile: Any
     lines: Any
     errors: Any
+    pooled_errors: Any
     events: Any
     read: Signal
     pulse: Signal
@@ -95,6 +105,7 @@ class Programmer(wiring.Component):
                 "tile": Out(DevicePort(shape)),
                 "lines": Out(line_port(shape)),
                 "errors": Out(error_port(shape)),
+                **({"pooled_errors": Out(row_errors(shape))} if shape.convolutions else {}),
                 "events": Out(stream.Signature(32)),
                 **dict.fromkeys(("read", "pulse", "erase"), Out(1)),
                 "settings": In(struct(rule_settings(shape))),
@@ -112,7 +123,8 @@ class Programmer(wiring.Component):
         self._flying: list[Signal] = []
         pending, launch, again, flying = Signal(), Signal(), Signal(), Signal()
         pulsing, backward = kind == Pass.PULSES, kind == Pass.BACK
-        refresh, single = (settings.scheme == scheme for scheme in (f.REFRESH, f.REFERENCE))
+        self._scheme = Const(f.REFERENCE) if shape.fast else settings.scheme
+        refresh, single = (self._scheme == scheme for scheme in (f.REFRESH, f.REFERENCE))
         erasing = (op["phase"] == Phase.ERASE_OTHER) | (op["phase"] == Phase.ERASE_OWN)
         slow = settings.slow_erase if shape.physical else Const(0)
         depress = (op["phase"] == Phase.PULL) | single & op["side"] | erasing
@@ -136,6 +148,10 @@ class Programmer(wiring.Component):
             sent.purpose.eq(Mux(erasing, f.FOR_READ, purpose) >> f.PURPOSE_SHIFT),
             *(sent[name].eq(op[name]) for name in ("row", "column", "error", "last", "number")),
         ]
+        if shape.fast:
+            m.d.comb += sent.fast.eq(passes.fast)
+            with m.If(passes.fast):
+                m.d.comb += [sent.side.eq(1), sent.number.eq(backward)]
         self._back_propagate()
         self._fire(launch & ~pulsing & ~backward)
         successor = self._follow(again, slow)
@@ -188,7 +204,13 @@ class Programmer(wiring.Component):
         falling = Mux(silent, 0, error | (error == -f.FULL - 1))
         error = delayed(m, Mux(error[-1], falling, rising))
         row = self._carry(op["row"], at + 2)
-        with m.If(self._after(returned.valid, 2) & error.any()):
+        valid = returned.valid & ~self.passes.fast if self.shape.fast else returned.valid
+        valid = self._after(valid, 2) & error.any()
+        if self.shape.convolutions:
+            pooled, out = self.passes.layer <= self.shape.first_dense, self.pooled_errors
+            m.d.sync += [out.valid.eq(valid & pooled), out.payload.eq(Cat(row, error))]
+            valid &= ~pooled
+        with m.If(valid):
             m.d.comb += add(self.errors, self.passes.layer - 1, column=row, error=error)
 
     def _fire(self, launch: Any) -> None:
@@ -228,13 +250,13 @@ class Programmer(wiring.Component):
         if physical:
             unerased = delayed(m, slow & (own >= settings.erased_below))
             erasing = unerased & (number != settings.erase_cap)
-        refresh, short = settings.scheme == f.REFRESH, difference < target
+        refresh, short = self._scheme == f.REFRESH, difference < target
         go, following = Signal(), Signal(Phase, reset_less=True)
         turn, afresh = Signal(reset_less=True), Signal(reset_less=True)
         m.d.sync += [following.eq(phase), turn.eq(0), afresh.eq(0)]
         with m.Switch(phase):
             with m.Case(Phase.PUSH):
-                m.d.comb += go.eq(Mux(refresh, crowded, settings.scheme == f.PUSH_PULL))
+                m.d.comb += go.eq(Mux(refresh, crowded, self._scheme == f.PUSH_PULL))
                 m.d.sync += [following.eq(Mux(refresh, Phase.ERASE_OTHER, Phase.PULL)), turn.eq(1)]
             with m.Case(Phase.ERASE_OTHER):
                 m.d.comb += go.eq(1)

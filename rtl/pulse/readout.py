@@ -14,6 +14,7 @@ from ..blocks.ram import Ram
 from ..core import RegionSignature
 from ..layout import struct
 from .converter import Converter
+from .crossbar import position_field
 from .layout import readout_settings, trim_region
 from .tile import strobed, sum_layout
 
@@ -25,7 +26,7 @@ def converter_for(shape: PulseShape) -> Converter:
 def origin_layout(shape: PulseShape) -> data.StructLayout:
     """Where a sum comes from, and whether its tile is the ``first`` or the ``final`` one."""
     places = {"layer": shape.layer_bits, "tile": shape.tile_bits, "column": shape.column_bits}
-    return data.StructLayout(places | {"first": 1, "final": 1})
+    return data.StructLayout(places | {"first": 1, "final": 1} | position_field(shape))
 
 
 class Readout(wiring.Component):

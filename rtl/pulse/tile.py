@@ -14,7 +14,7 @@ from ..blocks.pipeline import delayed
 from ..blocks.ram import delayed_in_ram
 from ..core import region_ports
 from ..layout import struct
-from .crossbar import Crossbar, access_layout, conductance_region
+from .crossbar import PAIR, Crossbar, access_layout, conductance_region, more_field, position_field
 from .device import STEPS, TableDevice, bell_halves
 from .draws import KeyedDraws
 from .layout import tile_settings
@@ -35,9 +35,10 @@ def address_of(shape: PulseShape, layer: Any, row: Any = 0, column: Any = 0, sid
     return ((layer << shape.row_bits | row) << shape.column_bits | column) << 1 | side
 
 
-def sum_layout(shape: PulseShape) -> data.StructLayout:
+def sum_layout(shape: PulseShape, copies: int = 1) -> data.StructLayout:
     chance = {"chance": 4 * f.READ_BELL_BITS} if shape.fixed_noise else {}
-    return data.StructLayout({"sum": signed(shape.reading_bits)} | chance)
+    total = signed(shape.reading_bits)
+    return data.StructLayout({"sum": total} | chance | more_field(total, copies))
 
 
 class ReadPort(wiring.Signature):
@@ -53,16 +54,19 @@ class ReadPort(wiring.Signature):
         ``tile`` and ``column`` choose the noise's draw.
     sum : In(strobed(struct))
         ``latency`` cycles after ``sense``.
+
+    A convolution also names its ``position``. Each of several ``copies`` is one pool further on
+    than the last, and those after the first have their levels and sums in ``more``.
     """
 
-    def __init__(self, shape: PulseShape) -> None:
+    def __init__(self, shape: PulseShape, copies: int = 1) -> None:
         self.latency = KeyedDraws.LATENCY + (3 + ReadNoise.LATENCY if shape.physical else 0)
         column = {"layer": shape.layer_bits, "tile": shape.tile_bits, "column": shape.column_bits}
         super().__init__(
             {
-                "drive": Out(strobed(access_layout(shape))),
-                "sense": Out(strobed(data.StructLayout(column))),
-                "sum": In(strobed(sum_layout(shape))),
+                "drive": Out(strobed(access_layout(shape, copies))),
+                "sense": Out(strobed(data.StructLayout(column | position_field(shape)))),
+                "sum": In(strobed(sum_layout(shape, copies))),
             }
         )
 
@@ -75,7 +79,8 @@ class DevicePort(wiring.Signature):
     operation : Out(strobed(struct))
         An ``action`` on the device at ``layer``, ``row``, ``column`` and ``side``: 1 potentiates,
         2 depresses and 3 erases it. 0 adds ``error`` × the weight to a backward sum, which
-        ``last`` ends. ``purpose`` and ``number`` set apart the draws for one device.
+        ``last`` ends. ``purpose`` and ``number`` set apart the draws for one device. In a shape
+        with fast devices, ``fast`` makes each backward sum a reading of one of them.
     draw : In(32)
         That of the payload ``KeyedDraws.LATENCY`` cycles ago, whether or not it was valid.
     returned : In(strobed(signed))
@@ -105,6 +110,7 @@ class DevicePort(wiring.Signature):
             "last": 1,
             "purpose": 2,
             "number": f.REFILL_BITS,
+            **({"fast": 1} if shape.fast else {}),
         }
         self.total = signed(total)
         returned = max(total, f.NOISY_SUM_BITS) + 1 if shape.physical else total
@@ -134,6 +140,8 @@ class Tile(wiring.Component):
     step, slot, rekey : In
     keyed : Out(1)
         As for ``KeyedDraws``. Every sample and slot needs a key of its own.
+    position : In
+        Of a convolution, which sets the device port's draws apart.
     settings : In(struct)
     conductances, steps, variances : In(RegionSignature)
     """
@@ -144,23 +152,25 @@ class Tile(wiring.Component):
     slot: Signal
     rekey: Signal
     keyed: Signal
+    position: Signal
     settings: Any
     conductances: Any
     steps: Any
     variances: Any
 
-    def __init__(self, shape: PulseShape, lanes: int, held: bool = False) -> None:
-        self.shape, self.lanes, self.held = shape, lanes, held
+    def __init__(self, shape: PulseShape, lanes: int, held: bool = False, copies: int = 1) -> None:
+        self.shape, self.lanes, self.held, self.copies = shape, lanes, held, copies
         self.timing = DevicePort(shape)
         regions = conductance_region(shape, lanes), STEPS, VARIANCES
         super().__init__(
             {
-                "read": In(ReadPort(shape)),
+                "read": In(ReadPort(shape, copies)),
                 "device": In(self.timing),
                 "step": In(32),
                 "slot": In(f.SLOT_BITS),
                 "rekey": In(1),
                 "keyed": Out(1),
+                "position": In(shape.position_bits),
                 "settings": In(struct(tile_settings(shape))),
                 **region_ports(regions),
             }
@@ -169,15 +179,18 @@ class Tile(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         shape, drive, sense = self.shape, self.read.drive, self.read.sense
-        m.submodules.crossbar = crossbar = Crossbar(shape, self.lanes, self.held)
+        m.submodules.crossbar = crossbar = Crossbar(shape, self.lanes, self.held, self.copies)
         m.submodules.draws = draws = KeyedDraws()
         wiring.connect(m, wiring.flipped(self.conductances), crossbar.host)
-        op, access, asked = self.device.operation.payload, crossbar.i.payload, sense.payload
+        op, access = self.device.operation.payload, crossbar.i.payload
         backward = op.action == BACK
         # A backward sum has one draw, whichever column ends it.
-        column = Mux(backward, 0, op.column) if shape.physical else op.column
+        summing = backward & ~op.fast if shape.fast else backward
+        column = Mux(summing, 0, op.column) if shape.physical else op.column
         address = address_of(shape, op.layer, op.row, column, op.side)
         number = Mux(draws.identify, 0, op.number) << f.REFILL_SHIFT
+        if shape.convolutions:
+            number ^= Mux(draws.identify, 0, self.position) << shape.salt_shift
         purpose = Mux(draws.identify, 0, op.purpose) << f.PURPOSE_SHIFT
         m.d.comb += [
             crossbar.i.valid.eq(drive.valid),
@@ -195,8 +208,12 @@ class Tile(wiring.Component):
             m.d.comb += [access[name].eq(op[name]) for name in ("layer", "row", "column")]
         if shape.physical or shape.fixed_noise:
             with m.If(sense.valid):
-                place = address_of(shape, asked.layer, asked.tile, asked.column)
-                m.d.comb += draws.index.eq(f.FOR_READ | place)
+                m.d.comb += draws.index.eq(self._sensed(0))
+        self._read = crossbar.pair
+        if shape.fast:
+            own = Mux(backward & op.fast, crossbar.pair[1], crossbar.pair[0])
+            self._read = PAIR(Cat(own, self.settings.reference))
+            m.d.comb += crossbar.reference.eq(self.settings.reference)
 
         self._flying: list[Signal] = []
         valid = self.device.operation.valid
@@ -230,7 +247,37 @@ class Tile(wiring.Component):
         ]
         if shape.fixed_noise:
             m.d.comb += self.read.sum.payload.chance.eq(draws.draw)
+        for copy in range(1, self.copies):
+            m.d.comb += self.read.sum.payload.more[copy - 1].eq(self._copy(m, copy, crossbar, draws))
         return m
+
+    def _sensed(self, copy: int) -> Any:
+        """The index of the draw for the sum that is asked for."""
+        shape, asked = self.shape, self.read.sense.payload
+        place = address_of(shape, asked.layer, asked.tile, asked.column)
+        if shape.convolutions:
+            position = (asked.position + (copy << shape.pool_bits))[: shape.position_bits]
+            place ^= position << shape.salt_shift
+        return f.FOR_READ | place
+
+    def _copy(self, m: Module, copy: int, crossbar: Crossbar, draws: KeyedDraws) -> Any:
+        """A further copy's forward sum, with noise of its own."""
+        total = crossbar.more_sums[copy - 1]
+        if not self.shape.physical:
+            return total
+        m.submodules[f"chances{copy}"] = chances = Mixer()
+        m.submodules[f"noise{copy}"] = noise = ReadNoise(self.shape.variance_bits)
+        halves = bell_halves(chances.o.payload.draw[16:], f.DEVICE_BELL_BITS).values()
+        low, high = (delayed(m, half) for half in halves)
+        m.d.comb += [
+            chances.i.payload.key.eq(delayed(m, draws.slot_key ^ self._sensed(copy))),
+            chances.i.valid.eq(1),
+            chances.o.ready.eq(1),
+            noise.variance.eq(delayed(m, crossbar.more_variances[copy - 1])),
+            noise.bell.eq(delayed(m, low + high)),
+            noise.loudness.eq(self.settings.loudness),
+        ]
+        return delayed(m, delayed(m, total, 2 + noise.LATENCY) + noise.noise)
 
     def _carry(self, m: Module, value: Any, cycles: int) -> Any:
         """What ``value`` was for the operation that is ``cycles`` further on."""
@@ -245,9 +292,9 @@ class Tile(wiring.Component):
         """Σ error × weight, and its strobe, three cycles after its last pair is read."""
         op, at = self.device.operation.payload, crossbar.PAIR_LATENCY
         total = Signal(self.timing.total, reset_less=True)
-        if len(self.shape.layers) == 1:
+        if len(self.shape.layers) == 1 and not self.shape.fast:
             return total, Value.cast(0)
-        weight = delayed(m, crossbar.pair[0] - crossbar.pair[1])
+        weight = delayed(m, self._read[0] - self._read[1])
         product = delayed(m, weight * self._carry(m, op.error, at + 1))
         adding, last = self._after(m, launch, at + 2), self._carry(m, op.last, at + 2)
         fresh = Signal(init=1)
@@ -309,14 +356,15 @@ class Tile(wiring.Component):
         op, at = self.device.operation.payload, crossbar.PAIR_LATENCY
         backward = op.action == BACK
         size = delayed(m, Mux(backward, abs(op.error)[: f.LEVEL_BITS], f.FULL))
-        if self.held and self.lanes == 1:  # The lane's own tables and multipliers are idle.
+        # A single lane's own tables and multipliers are idle.
+        if self.held and self.lanes == 1 and not self.shape.fast:
             with m.If(~self.read.drive.valid):
                 m.d.comb += crossbar.i.payload.level.eq(size)
             term = crossbar.term
         else:
             m.submodules.variance = table = PairVariance()
             m.d.comb += [
-                table.pair.eq(crossbar.pair),
+                table.pair.eq(self._read),
                 *table.follow(table_writes(m, self.variances)),
             ]
             power = self._carry(m, power_of(m, self._carry(m, size, 1)), at - 2)

@@ -12,7 +12,7 @@ from ..blocks.pipeline import delayed, fired
 from ..blocks.queue import Queue
 from ..blocks.ram import Ram
 from ..core import RegionSignature
-from .crossbar import access_layout
+from .crossbar import access_layout, levels_of
 from .layout import wire_region
 from .readout import Readout
 from .tile import strobed
@@ -42,13 +42,13 @@ class Tiling(wiring.Component):
     closed: Any
     wires: Any
 
-    def __init__(self, shape: PulseShape, lanes: int) -> None:
+    def __init__(self, shape: PulseShape, lanes: int, copies: int = 1) -> None:
         self.shape, self.lanes = shape, lanes
         super().__init__(
             {
-                "i": In(stream.Signature(access_layout(shape))),
+                "i": In(stream.Signature(access_layout(shape, copies))),
                 "keyed": In(1),
-                "o": Out(strobed(access_layout(shape))),
+                "o": Out(strobed(access_layout(shape, copies))),
                 "closed": Out(data.StructLayout({"tile": shape.tile_bits, "first": 1, "final": 1})),
                 "wires": In(RegionSignature(f.WIRE_BITS, wire_region(shape).depth)),
             }
@@ -57,7 +57,7 @@ class Tiling(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         shape = self.shape
-        m.submodules.queue = queue = Queue(access_layout(shape))
+        m.submodules.queue = queue = Queue(self.i.payload.shape())
         wiring.connect(m, wiring.flipped(self.i), queue.i)
         head, access = queue.o, queue.o.payload
         edge = shape.tile_rows - shape.bias
@@ -91,8 +91,10 @@ class Tiling(wiring.Component):
             m.submodules.wires = wires = Ram(f.WIRE_BITS, wire_region(shape).depth)
             wiring.connect(m, wiring.flipped(self.wires), wires.host)
             m.d.comb += wires.read_address.eq(Cat(access.row, access.layer))
-            product = delayed(m, delayed(m, wires.read_data) * delayed(m, access.level, 2))
-            level = delayed(m, (product[f.WIRE_POINT - 1 :] + 1)[1:])
-            level = Mux(level[f.LEVEL_BITS :].any(), f.FULL, level[: f.LEVEL_BITS])
-            m.d.comb += self.o.payload.level.eq(delayed(m, level))
+            share = delayed(m, wires.read_data)
+            for given, cut in zip(levels_of(access), levels_of(self.o.payload), strict=True):
+                product = delayed(m, share * delayed(m, given, 2))
+                level = delayed(m, (product[f.WIRE_POINT - 1 :] + 1)[1:])
+                level = Mux(level[f.LEVEL_BITS :].any(), f.FULL, level[: f.LEVEL_BITS])
+                m.d.comb += cut.eq(delayed(m, level))
         return m

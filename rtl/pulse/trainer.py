@@ -3,7 +3,7 @@
 from typing import Any
 
 from amaranth import Module, Mux, Signal, signed
-from amaranth.lib import data, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...sim_models.fixed import bits_for
@@ -24,6 +24,7 @@ class Trainer(wiring.Component):
 
     First the errors go back through every layer, on the weights as they are. Then in each slot,
     from the last layer to the first: columns fire, lines fire, and each meeting is pulsed.
+    After the dense layers, each position of a convolution is learnt from as one such layer.
 
     Members
     -------
@@ -38,6 +39,9 @@ class Trainer(wiring.Component):
     slot, rekey : Out
     keyed : In(1)
         Asks the tile for each further slot's key, and waits for it.
+    retrace, transfer : Out(stream.Signature(0))
+    positions : In(stream.Signature(layer))
+        For the ``Retracer`` and for ``TikiTaka``, in shapes that have them.
     done : Out(1)
         The sample has been learnt; it stays high until ``finished``.
     finished : In(1)
@@ -54,6 +58,9 @@ class Trainer(wiring.Component):
     slot: Signal
     rekey: Signal
     keyed: Signal
+    retrace: Any
+    transfer: Any
+    positions: Any
     done: Signal
     finished: Signal
     settings: Any
@@ -61,6 +68,10 @@ class Trainer(wiring.Component):
     def __init__(self, shape: PulseShape) -> None:
         self.shape, score = shape, signed(f.SCORE_BITS)
         verdict = {"rival": shape.column_bits, "rival_score": score, "label_score": score}
+        more = {"transfer": Out(stream.Signature(0))} if shape.fast else {}
+        if shape.convolutions:
+            more["retrace"] = Out(stream.Signature(0))
+            more["positions"] = In(stream.Signature(shape.layer_bits))
         super().__init__(
             {
                 "scores": In(score_stream(shape)),
@@ -77,6 +88,7 @@ class Trainer(wiring.Component):
                 "finished": In(1),
                 "settings": In(struct(rule_settings(shape))),
             }
+            | more
         )
         self._line, self._line_end = (Signal.like(self.lines.address) for _ in range(2))
         self._column, self._column_start, self._column_end = (
@@ -87,7 +99,7 @@ class Trainer(wiring.Component):
         m = Module()
         settings, lines, errors, passes = self.settings, self.lines, self.errors, self.passes
         verdict, starts = self.verdict, errors.signature.starts
-        top = len(self.shape.layers) - 1
+        shape, top, bottom = self.shape, len(self.shape.layers) - 1, self.shape.first_dense
         kind, layer, slot = passes.kind, passes.layer, self.slot
         gated = settings.rule == f.GATED
         self._graded_errors(m)
@@ -97,6 +109,14 @@ class Trainer(wiring.Component):
         walking = self._walk(m)
         with m.If(self.finished):
             m.d.comb += [lines.clear.eq(-1), errors.clear.eq(-1)]
+
+        again, last_slot = top, settings.last_slot
+        if bottom:
+            convolving = self.retrace.valid
+            with m.If(self.retrace.ready):
+                m.d.sync += convolving.eq(0)
+            again = Mux(convolving, layer, top)
+            last_slot = delayed(m, Mux(convolving, settings.last_position_slot, last_slot))
 
         with m.FSM():
             with m.State("idle"):
@@ -133,8 +153,8 @@ class Trainer(wiring.Component):
                 m.next = "bounds"
                 with m.If(kind == Pass.BACK):
                     m.d.sync += layer.eq(layer - 1)
-                    with m.If(layer == 1):
-                        m.d.sync += [layer.eq(top), kind.eq(Pass.COLUMNS)]
+                    with m.If(layer <= max(bottom, 1) if bottom else layer == 1):
+                        m.d.sync += [layer.eq(again), kind.eq(Pass.COLUMNS)]
                 with m.Elif((kind == Pass.COLUMNS) & (errors.ends[-1] != starts[-1])):
                     m.d.sync += kind.eq(Pass.LINES)
                 with m.Elif(kind == Pass.LINES):
@@ -142,23 +162,59 @@ class Trainer(wiring.Component):
                 with m.Else():
                     m.d.comb += [lines.clear[-1].eq(1), errors.clear[-1].eq(1)]
                     m.d.sync += [layer.eq(layer - 1), kind.eq(Pass.COLUMNS)]
-                    with m.If(layer == 0):
-                        m.d.sync += [layer.eq(top), slot.eq(slot + 1)]
+                    with m.If(layer <= bottom if bottom else layer == 0):
+                        m.d.sync += [layer.eq(again), slot.eq(slot + 1)]
                         m.next = "rekey"
-                        with m.If(slot == settings.last_slot):
-                            m.next = "done"
+                        with m.If(slot == last_slot):
+                            m.next = "rewind" if bottom or shape.fast else "done"
             with m.State("rekey"):
                 m.d.comb += self.rekey.eq(1)
                 m.next = "keying"
             with m.State("keying"):
                 with m.If(self.keyed):
                     m.next = "bounds"
+            if bottom or shape.fast:
+                self._after_the_slots(m)
             with m.State("done"):
                 m.d.comb += self.done.eq(1)
                 m.d.sync += slot.eq(0)
                 with m.If(self.finished):
                     m.next = "idle"
         return m
+
+    def _after_the_slots(self, m: Module) -> None:
+        """States that return to the first slot's key, for the next position or the transfer."""
+        shape, passes = self.shape, self.passes
+        last = "transfer" if shape.fast else "done"
+        following = "positions" if shape.convolutions else last
+        with m.State("rewind"):
+            m.d.sync += self.slot.eq(0)
+            if shape.convolutions:
+                m.d.comb += self.positions.ready.eq(1)
+                m.d.sync += self.retrace.valid.eq(1)
+            m.next = "first key"
+            with m.If(self.slot == 1):
+                m.next = following
+        with m.State("first key"):
+            m.d.comb += self.rekey.eq(1)
+            m.next = "first keying"
+        with m.State("first keying"):
+            with m.If(self.keyed):
+                m.next = following
+        if shape.convolutions:
+            with m.State("positions"):
+                layer = self.positions.payload
+                m.d.sync += passes.layer.eq(layer)
+                m.d.sync += passes.kind.eq(Mux(layer.any(), Pass.BACK, Pass.COLUMNS))
+                with m.If(self.positions.valid):
+                    m.next = "bounds"
+                with m.If(~self.retrace.valid):
+                    m.next = last
+        if shape.fast:
+            with m.State("transfer"):
+                m.d.comb += self.transfer.valid.eq(1)
+                with m.If(self.transfer.ready):
+                    m.next = "done"
 
     def _graded_errors(self, m: Module) -> None:
         """Under every rule but the gated one, each output's error follows from its own score."""

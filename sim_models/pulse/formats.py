@@ -81,3 +81,11 @@ PUSH_PULL, REFRESH, REFERENCE = range(3)
 END, POTENTIATE, DEPRESS, ERASE = range(4)
 ACTION_SHIFT = 28
 """A traced event is action << 28 | device address; ``END`` closes a sample."""
+
+DIRECT, MIXED_PRECISION, TIKI_TAKA = range(3)
+"""A shape's ``algorithm``."""
+ACCUMULATOR_BITS = (0, 7, 11)
+"""By algorithm, the signed, saturating digital value beside each weight."""
+TURN_BITS, TRANSFER_SHIFT_BITS, CHOP_BITS = 6, 3, 4
+FOR_TRANSFER = FOR_READ | 1 << REFILL_SHIFT
+"""Sets the draw of a fast device's reading apart from that of its row's backward sum."""

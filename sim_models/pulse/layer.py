@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from ..fixed import Array
 from ..randomness import draw
@@ -20,6 +21,11 @@ def driven_rows(layer: Layer, levels: Array, rows: Array) -> Any:
         rows[count] = row
         count += np.uint64(levels[row] != 0)
     return np.int64(count)
+
+
+@register_jitable
+def through_wires(level: Any, share: Any) -> Any:
+    return min((level * np.int64(share) + (1 << (f.WIRE_POINT - 1))) >> f.WIRE_POINT, f.FULL)
 
 
 @kernel()
@@ -40,8 +46,7 @@ def forward(
     sums, noise = room.sums, layer.noise
     for row in rows:
         share = wires[layer.number, row] if layer.wires else 1 << f.WIRE_POINT
-        drive = (levels[row] * np.int64(share) + (1 << (f.WIRE_POINT - 1))) >> f.WIRE_POINT
-        room.drives[row] = min(drive, f.FULL)
+        room.drives[row] = through_wires(levels[row], share)
     if not layer.tile_rows:
         read_columns(layer, 0, rows, key, s, devices, room)
         for column in range(len(scores)):

@@ -1,6 +1,6 @@
 """Golden model of the rules: errors, their way back, and which devices to pulse."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -9,14 +9,35 @@ from numba.extending import register_jitable
 from ..fixed import Array
 from ..randomness import draw
 from . import formats as f
+from .algorithms import accumulate, chopper
 from .readout import level_of
 from .settings import Layer, Settings, kernel
-from .tile import Devices, operate, read_row, renew
+from .tile import TURNS, Devices, operate, read_row, renew
 
 COLUMNS, LINES = range(2)
 PLACE, BOUND, NAME = range(3)
 BATCH = 32
 lowest_bit: Any = trailing_zeros
+
+
+class Lists(NamedTuple):
+    """Room for each layer's inputs, driven rows, erring columns, their errors and their odds of
+    firing; and for those that fired."""
+
+    levels: Array
+    rows: Array
+    columns: Array
+    errors: Array
+    odds: Array
+    fired: Array
+
+
+@register_jitable
+def lists_for(depth: int, width: int) -> Lists:
+    levels, errors = np.zeros((depth, width), np.int16), np.zeros((depth, width), np.int64)
+    rows, columns = np.zeros((depth, width), np.uint32), np.zeros((depth, width), np.uint32)
+    odds = np.zeros((depth, 2, 3, width + BATCH), np.uint32)
+    return Lists(levels, rows, columns, errors, odds, np.zeros((2, width), np.int64))
 
 
 @register_jitable
@@ -150,9 +171,11 @@ def pulse_slot(
     key: int,
     s: Settings,
     devices: Devices,
+    accumulators: Array | None,
     fired: Array,
 ) -> None:
-    """Fire columns and lines at random, and update every pair where two meet."""
+    """Fire columns and lines at random. Where two meet, step the weight or, with
+    ``accumulators``, its fast device or its accumulator."""
     first, shift, planes = layer.address, layer.row_shift, layer.planes
     ends, lines = fired[COLUMNS], fired[LINES]
     end_count = fire(odds[COLUMNS], columns, key, ends)
@@ -161,6 +184,17 @@ def pulse_slot(
             row, column = lines[r], ends[c] >> 1
             if planes == 1 or row * planes // layer.rows == column * planes // layer.columns:
                 place = np.uint64(layer.first_pair + row * layer.columns + column)
-                update(place, first | row << shift | ends[c], key, s, devices)
+                address = first | row << shift | ends[c]
+                if accumulators is not None:
+                    if s.fast:
+                        down = (address ^ chopper(layer, row, devices.totals[TURNS], s)) & 1
+                        action = np.int64(f.DEPRESS if down else f.POTENTIATE)
+                        operate(place, address | 1, action, np.int64(0), key, s, devices)
+                        continue
+                    step = accumulate(accumulators, place, 1 - 2 * (address & 1), 1, s)
+                    if not step:
+                        continue
+                    address = address & ~1 | (step < 0)
+                update(place, address, key, s, devices)
                 weight = np.uint64(layer.first_weight + row * layer.stride + column)
                 renew(place, weight, s, devices)

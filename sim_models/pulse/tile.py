@@ -12,7 +12,7 @@ from . import formats as f
 from .settings import Layer, Settings, kernel
 from .table import is_stuck, pulsed, pulsed_between
 
-READS, PULSES, ERASES, EVENTS = range(4)
+READS, PULSES, ERASES, EVENTS, TURNS = range(5)
 RUN = 256
 """Products that a 32-bit sum always holds."""
 BIN_SHIFT = f.CODE_BITS - f.VARIANCE_BIN_BITS
@@ -133,8 +133,14 @@ def read_row(
 
 
 @register_jitable
-def variance_of(pair: Array, table: Array) -> Any:
-    return np.int64(table[pair[0] >> BIN_SHIFT]) + np.int64(table[pair[1] >> BIN_SHIFT])
+def variance_of(plus: Any, minus: Any, table: Array) -> Any:
+    return np.int64(table[plus >> BIN_SHIFT]) + np.int64(table[minus >> BIN_SHIFT])
+
+
+@register_jitable
+def minus_of(pair: Array, s: Settings) -> Any:
+    """What a weight's first device is read against."""
+    return s.reference if s.fast else np.int64(pair[1])
 
 
 @kernel(forceinline=True)
@@ -157,7 +163,7 @@ def operate(
     code: Any = np.int64(pair[side])
     chance, noise = draw(key, address ^ salt), 0
     if s.noisy & verified:
-        variance = variance_of(pair, devices.variance_table) * power_of(f.FULL)
+        variance = variance_of(pair[0], minus_of(pair, s), devices.variance_table) * power_of(f.FULL)
         noise = read_noise(variance, chance, s.loudness) >> f.LEVEL_BITS
     own = draw(s.device_key, address) if s.stuck | s.spread | s.own_ends else 0
     working = not is_stuck(own, s.stuck)
@@ -174,9 +180,9 @@ def operate(
 def renew(place: int, weight_place: int, s: Settings, devices: Devices) -> None:
     """Bring a pair's weight and variance up to date with its cells."""
     pair = devices.cells[place]
-    devices.weights[weight_place] = np.int64(pair[0]) - np.int64(pair[1])
+    devices.weights[weight_place] = np.int64(pair[0]) - minus_of(pair, s)
     if s.noisy:
-        devices.variances[weight_place] = variance_of(pair, devices.variance_table)
+        devices.variances[weight_place] = variance_of(pair[0], minus_of(pair, s), devices.variance_table)
 
 
 @kernel()

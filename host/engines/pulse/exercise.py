@@ -52,8 +52,18 @@ def physics(session: Session, shape: PulseShape, random: Generator, usual: bool)
         session.write(region.name, values)
     if shape.physical:
         session.configure(erase_cap=random.integers(12) if usual else random.integers(300))
+    if shape.convolutions:
+        session.configure(last_position_slot=random.integers(3))
+    if shape.fast:
+        session.configure(last_turn=random.integers(4 if usual else 1 << f.TURN_BITS))
     if not usual:
         return
+    if shape.algorithm:
+        session.configure(threshold=random.integers(600 if shape.fast else 4))
+    if shape.fast:
+        session.configure(reference=random.integers(3000, 5000), transfer_shift=random.integers(5))
+        session.configure(symmetry_offset=random.integers(-999, 999))
+        session.configure(reference_spread=random.integers(2000), chop_bits=random.integers(3))
     if shape.fixed_noise:
         session.configure(noise=random.integers(99, size=len(shape.layers)))
     if shape.physical:
@@ -78,7 +88,6 @@ def network(
         events.subtract(scramble(random, session, shape.addresses().ravel()))
         session.configure(
             rule=n // 2 % 3,
-            scheme=(f.REFRESH, f.PUSH_PULL, f.REFERENCE, f.REFRESH, f.REFRESH)[n % 5],
             learn=n % 7 != 3,
             revive=random.integers(2),
             last_slot=31 if n == 5 else random.integers(3),
@@ -86,6 +95,9 @@ def network(
             adc_mask=(1 << random.integers(16)) - 1,
             adc_limit=(1 << random.integers(12, 16)) - 1,
         )
+        if not shape.fast:
+            schemes = f.REFRESH, f.PUSH_PULL, f.REFERENCE, f.REFRESH, f.REFRESH
+            session.configure(scheme=schemes[n % 5])
         if shape.trace:
             session.configure(trace=n // 8 % 2)
         physics(session, shape, random, usual=n % 3 > 0)
@@ -100,6 +112,8 @@ def network(
         if tiny_steps:  # A refill then takes hundreds of pulses.
             session.configure(gain=random.integers(30, 200), spread=0)
         session.process(any_samples(random, session.layout, shape.labels, count))
+        if shape.algorithm:  # The next round overwrites them.
+            session.read("accumulators")
         events.update(session.read_counters())
     session.state()
     return events

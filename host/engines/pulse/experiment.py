@@ -1,8 +1,8 @@
 """The keys of a pulse-programmed network's experiment."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ....sim_models.pulse.formats import REFILL_BITS, SLOT_BITS
 from ...data.section import DataSection
@@ -11,10 +11,19 @@ from ...support.sections import Section, Share
 from .sections import ArraySection, DeviceSection, Readout
 
 MAX_UNITS = 4096
+MOST_SUBSTEPS = 63
+Units = Annotated[int, Field(ge=1, le=MAX_UNITS)]
+Side = Annotated[int, Field(ge=1, le=16)]
 
 
 class Network(Section):
-    hidden: list[Annotated[int, Field(ge=1, le=MAX_UNITS)]] = Field([24], max_length=7)
+    convolutions: list[Units] = Field([], max_length=4)
+    """Channels of each convolution before the dense layers. The data must be pictures."""
+    kernel: Side | list[Side] = 5
+    """Pixels a side of every convolution's kernel, or of each. There is no padding."""
+    pool: Side | list[Side] = 2
+    """After a convolution, the largest of each square of this side is kept; 1 keeps all."""
+    hidden: list[Units] = Field([24], max_length=7)
     """Units in each hidden layer; [] is a perceptron."""
     bias: bool = True
     """Whether each layer has a row that is always driven."""
@@ -24,15 +33,27 @@ class Network(Section):
     initial_shares: list[Share] | None = None
     """Each layer's weights start within ± this share of the range. Derived unless given."""
 
+    @model_validator(mode="after")
+    def _one_each(self) -> Self:
+        for key in "kernel", "pool":
+            sides, count = getattr(self, key), len(self.convolutions)
+            if isinstance(sides, list) and len(sides) != count:
+                raise ValueError(f"give one {key} for all {count} convolutions, or one for each")
+        return self
+
 
 class Training(Section):
+    algorithm: Literal["direct", "mixed-precision", "tiki-taka"] = "direct"
+    """direct: the rule pulses the weights; mixed-precision: it counts in a digital accumulator,
+    which pulses them; tiki-taka: it pulses a second device, which is read into that accumulator."""
     rule: Literal["gated", "plain", "sign"] = "gated"
     """gated: learn only while the label's lead is short of the margin; plain: stochastic-pulse
     gradient descent on every output; sign: the paper's rule, a pulse on every driven line."""
     scheme: Literal["auto", "refresh", "push-pull", "reference"] = "auto"
     """refresh only potentiates, and rewrites a crowded pair; push-pull pulses both devices;
     reference has one device a weight, against a fixed one. auto is refresh for a device with no
-    depression data, and under the gated rule for one that suits it; else push-pull."""
+    depression data, and under the gated rule for one that suits it; else push-pull.
+    tiki-taka always has reference."""
     epochs: int | None = Field(None, ge=1, le=100_000)
     """Passes over the training set; unset, enough for 40,000 samples, within 3 to 400."""
     learning_rate: float = Field(1.0, gt=0, le=1000)
@@ -51,8 +72,20 @@ class Training(Section):
     units or more, which can spare some."""
     refill_pulses: int = Field(2**REFILL_BITS - 1, ge=1, lt=2**REFILL_BITS)
     """The most pulses that a refresh may spend on writing a weight back."""
+    substeps: int | None = Field(None, ge=1, le=MOST_SUBSTEPS)
+    """Under mixed-precision or tiki-taka, the rule's steps that add up to one step of a weight.
+    More take longer and suit a worse device. Derived from the device unless given."""
+    reference_error_share: Share = Field(0.0, le=0.5)
+    """Under tiki-taka, σ of each fast device's reference about the symmetry point, as a share of
+    the range."""
     save_pulses: str | None = None
     """A CSV file for every pulse and erase, in order, as the target reports them."""
+
+    @model_validator(mode="after")
+    def _fits_the_algorithm(self) -> Self:
+        if self.algorithm == "tiki-taka" and self.scheme not in ("auto", "reference"):
+            raise ValueError("tiki-taka reads single devices against a reference: leave out scheme")
+        return self
 
 
 class PulseExperiment(Experiment):

@@ -22,7 +22,9 @@ from ...data.dataset import Dataset
 from ...runs.classifier import ClassifierJob
 from ...runs.job import Row, refuse_over
 from ...runs.session import Phase, Session
+from .algorithms import algorithm_settings, symmetry_point, zero_level
 from .cells import Cells
+from .convolutions import convolutions_of
 from .drift import POINTS, drifted, drifted_by_bins, moments
 from .energy import costs
 from .exercise import network
@@ -91,6 +93,7 @@ class PulseJob(ClassifierJob):
             self.physics = self.cells.refresh_settings() | {"loudness": loudness}
         if shape.ends:
             self.physics |= self.cells.ends._asdict()
+        self.physics |= algorithm_settings(training, shape, self.cells, self.tuning.substeps)
 
     def with_keys(self, keys: Mapping[str, Any]) -> "PulseJob":
         """The same data and device under other keys, without reading either again."""
@@ -107,7 +110,7 @@ class PulseJob(ClassifierJob):
     def derive_shape(self) -> PulseShape:
         network = self.experiment.network
         sizes = (self.data.features, *network.hidden, len(self.data.classes))
-        return PulseShape(sizes, network.bias)
+        return PulseShape(sizes, network.bias, convolutions=convolutions_of(network, self.data))
 
     def model(self) -> PulseModel:
         return PulseModel(self.shape)
@@ -144,10 +147,16 @@ class PulseJob(ClassifierJob):
         )
         weights = (draws(seed, "weights", shape.pairs) / 2**31 - 1) * reach
         sides = np.stack([weights, -weights], axis=1)
-        shares = sides.clip(0) if scheme == f.REFRESH else 0.5 + sides / 2
+        zero = zero_level(shape, self.device) if scheme == f.REFERENCE else 0.5
+        shares = sides.clip(0) if scheme == f.REFRESH else zero + sides / 2
         codes = self.cells.initial(shares, shape.addresses())
         if scheme == f.REFERENCE:
-            codes[:, 1] = self.cells.code(0.5)
+            codes[:, 1] = self.cells.code(zero)
+        if shape.fast:
+            resting = np.full(shape.pairs, symmetry_point(self.device))
+            codes[:, 1] = self.cells.initial(resting, shape.addresses()[:, 1])
+        if shape.algorithm:
+            session.write("accumulators", np.zeros(shape.pairs, int))
         self._load(session, codes * self.present()[:, None])
 
     def begin_training(self, session: Session, stage: int) -> None:
@@ -157,7 +166,7 @@ class PulseJob(ClassifierJob):
         session.configure(
             learn=1,
             rule=RULES[self.experiment.training.rule],
-            scheme=self.tuning.scheme,
+            **({} if self.shape.fast else {"scheme": self.tuning.scheme}),
             **self.tuning.rates(min(stage / max(self.stages - 1, 1), 1)),
         )
         if self.shape.trace:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from ....sim_models.errors import SynloomError
 from ....sim_models.pulse import formats as f
 from ....sim_models.pulse.shape import PulseShape
+from .algorithms import ALGORITHMS
 from .cells import Cells
 from .experiment import PulseExperiment
 from .tuning import scheme_of
@@ -28,6 +29,13 @@ def with_logic(shape: PulseShape, experiment: PulseExperiment, cells: Cells) -> 
         )
     if wires and shape.planes > 1:
         raise SynloomError("array.wire_ohms does not apply to separate colour planes: leave it out")
+    algorithm = ALGORITHMS[experiment.training.algorithm]
+    if algorithm and shape.planes > 1:
+        raise SynloomError("separate colour planes are pulsed directly: leave out training.algorithm")
+    if fixed and (shape.convolutions or algorithm == f.TIKI_TAKA):
+        raise SynloomError(
+            'readout.noise = "fixed" models neither convolutions nor tiki-taka: leave it out'
+        )
     trace = experiment.training.save_pulses is not None
     shape = replace(shape, physical=physical, ends=ends, tile_rows=tile_rows, wires=wires)
-    return replace(shape, fixed_noise=fixed, trace=trace)
+    return replace(shape, fixed_noise=fixed, trace=trace, algorithm=algorithm)

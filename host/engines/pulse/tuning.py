@@ -69,6 +69,9 @@ class Tuning:
     initial_shares: list[float]
     powers: list[float]
     pulses: list[float]
+    substeps: int
+    """Meetings of a line and a column that make one step of a weight."""
+    convolutions: int
 
     def settings(self, shape: PulseShape, span: float) -> dict[str, Any]:
         """Those that hold for a whole run. A device's range is a share ``span`` of the codes."""
@@ -104,9 +107,11 @@ class Tuning:
     def rates(self, progress: float) -> dict[str, Any]:
         """The firing rates once ``progress``, from 0 to 1, of the run has passed."""
         training = self.experiment.training
-        pulses = np.array(self.pulses) * training.final_rate_share**progress
-        needed = min(math.ceil(pulses.max()), 2**f.SLOT_BITS)
-        slots = training.slots or (1 if training.rule == "sign" else needed)
+        pulses = np.array(self.pulses) * training.final_rate_share**progress * self.substeps
+        slots = np.ones(len(pulses), int)
+        for part in slice(self.convolutions), slice(self.convolutions, None):
+            needed = min(math.ceil(pulses[part].max(initial=0)), 2**f.SLOT_BITS)
+            slots[part] = training.slots or (1 if training.rule == "sign" else needed)
         column = np.sqrt(pulses / slots)
         if training.rule == "gated":
             column[-1] = 2**f.LEVEL_BITS / f.FULL  # The label and its rival always move together.
@@ -114,11 +119,19 @@ class Tuning:
         line, column = (
             to_fixed(x, f.RATE_POINT).clip(1, 2**f.RATE_BITS - 1) for x in (line, column)
         )
-        return {"last_slot": slots - 1, "line_rate": line, "column_rate": column}
+        rates = {"last_slot": int(slots[-1]) - 1, "line_rate": line, "column_rate": column}
+        return rates | ({"last_position_slot": int(slots[0]) - 1} if self.convolutions else {})
 
 
 def scheme_of(experiment: PulseExperiment, device: PulseDevice) -> int:
     name = experiment.training.scheme
+    if experiment.training.algorithm == "tiki-taka":
+        if device.potentiation_only:
+            raise SynloomError(
+                f"{device.name} has no depression data, which tiki-taka needs: "
+                'set training.algorithm to "mixed-precision"'
+            )
+        name = "reference"
     if name == "auto":
         suits = experiment.training.rule == "gated" and _suits_refresh(device)
         name = "refresh" if suits or device.potentiation_only else "push-pull"
@@ -158,19 +171,20 @@ def tune(experiment: PulseExperiment, shape: PulseShape, cells: Cells, inputs: A
 
     levels = inputs[:: -(-len(inputs) // SAMPLES_LOOKED_AT)] / 2**f.LEVEL_BITS
     powers = [max(float(np.square(levels).sum(axis=1).mean()), 0.01) + shape.bias]
-    powers += [HIDDEN_POWER * units + shape.bias for units in shape.sizes[1:-1]]
+    powers += [HIDDEN_POWER * layer.inputs + shape.bias for layer in shape.layers[1:]]
     recipe = _gated_recipe(device) if gated else PLAIN
+    hidden = [layer.inputs for layer in shape.layers[1:]]
     shares, moves = [0.0], [recipe.only_move]
     if depth > 1:
         shares = [recipe.initial_share, *[MIDDLE_INITIAL_SHARE] * (depth - 2), LAST_INITIAL_SHARE]
         moves = [recipe.hidden_move / (depth - 1)] * (depth - 1) + [recipe.last_move]
         # In a narrow layer each unit would have to make more of that move.
-        moves = [move * min(min(shape.sizes[1:-1]) / TUNED_UNITS, 1) ** 0.5 for move in moves]
+        moves = [move * min(min(hidden) / TUNED_UNITS, 1) ** 0.5 for move in moves]
     gains = [REACH / math.sqrt(power) for power in powers]
     if depth > 1:
         gains[0] *= recipe.first_reach / REACH
     # A middle layer starts by passing its input's size on: half its lines are driven.
-    gains[1:-1] = [math.sqrt(6 / units) / MIDDLE_INITIAL_SHARE for units in shape.sizes[1:-2]]
+    gains[1:-1] = [math.sqrt(6 / units) / MIDDLE_INITIAL_SHARE for units in hidden[:-1]]
     gains = network.gains or gains
     # The largest weight is this many bits short of the codes, which the shifts make up for.
     short = cells.headroom_bits + (scheme == f.REFERENCE)
@@ -185,14 +199,14 @@ def tune(experiment: PulseExperiment, shape: PulseShape, cells: Cells, inputs: A
     for k in reversed(range(depth)):
         leverage *= 2.0 ** (UNIT_GAIN_SHIFT - shifts[k])
         pulses.insert(0, training.learning_rate * moves[k] / (leverage * powers[k] * step))
-        leverage *= shape.sizes[k] / 2 * max(shares[k], 0.3) ** 2 / 3 / 2**short
-    fragile = depth > 2 or (depth == 2 and shape.sizes[1] < ENOUGH_UNITS)
+        leverage *= shape.layers[k].inputs / 2 * max(shares[k], 0.3) ** 2 / 3 / 2**short
+    fragile = depth > 2 or (depth == 2 and hidden[0] < ENOUGH_UNITS)
     revive = fragile if training.revive is None else training.revive
     margin = training.margin or recipe.margin
     shifts = [shift - short for shift in shifts]
-    return Tuning(
-        experiment, device, scheme, refresh, revive, margin, shifts, list(shares), powers, pulses
-    )
+    substeps = (training.substeps or 16) if shape.algorithm else 1
+    found = shifts, list(shares), powers, pulses, substeps, shape.first_dense
+    return Tuning(experiment, device, scheme, refresh, revive, margin, *found)
 
 
 def _gated_recipe(device: PulseDevice) -> Recipe:
