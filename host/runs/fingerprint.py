@@ -63,8 +63,10 @@ VERSION_2: dict[str, str] = {
     "Pixels": "black",
     "PulseDevice": """stepped_pulses g_min_variation_share g_max_variation_share
         apparent_write_noise_share drift_rate_spread_share""",
-    "PulseJob": "physics variances",
-    "ColourJob": "physics variances",
+    "PulseJob": "physics variances trained",
+    "ColourJob": "physics variances trained",
+    "PulseShape": "algorithm convolutions",
+    "Trained": "weights gains",
     "TwoStateDevice": "on_spread_share off_spread_share read_noise_share read_noise_floor_share",
     "NodeJob": "data shape stages centre loop table codes",
     "OutsideNodeJob": "data shape stages centre loop table codes",

@@ -194,7 +194,6 @@ def network_layout(shape: PulseShape, lanes: int) -> Layout:
         result.append(Field("event", 32, meaning=meaning))
     level = "A feature, as the level on its line."
     turns = Counter("turns", meaning="Turns so far, which choose the fast rows and the choppers.")
-    work = sum(layer.pairs * layer.positions for layer in shape.layers)
     return Layout(
         settings=(*tile_settings(shape), *readout_settings(shape), *rule_settings(shape), *algorithm_settings(shape)),
         counters=(
@@ -221,6 +220,6 @@ def network_layout(shape: PulseShape, lanes: int) -> Layout:
             ),
         ),
         result=tuple(result),
-        patience=(1 << 20) + (1 << 14 if shape.physical else 1 << 12) * work,
+        patience=(1 << 20) + (1 << 14 if shape.physical else 1 << 12) * shape.products,
         about=ABOUT,
     )

@@ -11,6 +11,7 @@ from ..randomness import draw
 @compiled()
 def write_and_verify(
     pairs: Array,
+    addresses: Array,
     weights: Array,
     tolerance: int,
     most: int,
@@ -30,7 +31,7 @@ def write_and_verify(
     pulses = missed = 0
     for number in range(len(pairs)):
         pair, side = pairs[number], int(weights[number] < 0)
-        own, own_key = draw(device_key, 2 * number + side), draw(key, number)
+        own, own_key = draw(device_key, addresses[number, side]), draw(key, number)
         for count in range(most + 1):
             chance = draw(own_key, count)
             noise = read_noise(variance_of(pair, variances) * power_of(f.FULL), chance, loudness)

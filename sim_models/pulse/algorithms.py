@@ -67,7 +67,7 @@ def read_fast(
 ) -> None:
     """Each of a row's fast devices less its own reference, in the accumulators' units."""
     for column in range(len(readings)):
-        readings[column] = variance_of(cells[column, 1], s.reference, table)
+        readings[column] = variance_of((cells[column, 1], s.reference), table)
     for column in range(len(readings)):
         own = address | column << 1 | 1
         variance, chance = readings[column] * power_of(f.FULL), draw(key, own ^ f.FOR_TRANSFER)

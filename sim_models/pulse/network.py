@@ -179,9 +179,9 @@ class PulseModel(Model):
         self, samples: Records, order: Array, events: Array, dry: bool = False
     ) -> tuple[Array, Array]:
         layers, s, devices = self.loaded(events)
-        accumulators = self.regions.get("accumulators")
+        kept = self.regions.get("accumulators")
+        accumulators = None if kept is None else kept.astype(np.int16)
         if dry:
-            accumulators = None if accumulators is None else accumulators.copy()
             devices = devices._replace(cells=devices.cells.copy(), wear=self.wear.copy())
         wires = self.regions.get("wires", np.zeros((1, 1), np.uint16))
         trims = self.regions.get("trims", np.zeros((1, 1, 1, 2), np.uint32))
@@ -189,7 +189,10 @@ class PulseModel(Model):
         inputs, labels = samples["inputs"].view(), samples["label"].view()
         inputs.flags.writeable = labels.flags.writeable = False  # One compiled form serves both.
         state = layers, s, devices, accumulators, self.maps, wires, trims
-        return run(*state, inputs, labels, order, self.counters["step"]), devices.totals
+        scores = run(*state, inputs, labels, order, self.counters["step"])
+        if kept is not None and not dry:
+            kept[:] = accumulators
+        return scores, devices.totals
 
     def _layers(self) -> Array:
         shape, layers, first_pair, first_weight = self.shape, [], 0, 0

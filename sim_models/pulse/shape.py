@@ -178,6 +178,16 @@ class PulseShape:
     def pairs(self) -> int:
         return sum(layer.pairs for layer in self.layers)
 
+    @property
+    def products(self) -> int:
+        """Of one forward pass."""
+        return sum(layer.pairs * layer.positions for layer in self.layers)
+
+    @property
+    def patch_cells(self) -> int:
+        """The convolutions' inputs, over all of their positions."""
+        return sum(c.inputs * c.positions for c in self.convolutions)
+
     @cached_property
     def row_bits(self) -> int:
         return bits_for(max(layer.rows for layer in self.layers) - 1)

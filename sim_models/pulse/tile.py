@@ -133,14 +133,14 @@ def read_row(
 
 
 @register_jitable
-def variance_of(plus: Any, minus: Any, table: Array) -> Any:
-    return np.int64(table[plus >> BIN_SHIFT]) + np.int64(table[minus >> BIN_SHIFT])
+def variance_of(pair: Any, table: Array) -> Any:
+    return np.int64(table[pair[0] >> BIN_SHIFT]) + np.int64(table[pair[1] >> BIN_SHIFT])
 
 
 @register_jitable
-def minus_of(pair: Array, s: Settings) -> Any:
-    """What a weight's first device is read against."""
-    return s.reference if s.fast else np.int64(pair[1])
+def as_read(pair: Array, s: Settings) -> tuple[Any, Any]:
+    """A weight's device, and what it is read against."""
+    return np.int64(pair[0]), s.reference if s.fast else np.int64(pair[1])
 
 
 @kernel(forceinline=True)
@@ -163,7 +163,7 @@ def operate(
     code: Any = np.int64(pair[side])
     chance, noise = draw(key, address ^ salt), 0
     if s.noisy & verified:
-        variance = variance_of(pair[0], minus_of(pair, s), devices.variance_table) * power_of(f.FULL)
+        variance = variance_of(as_read(pair, s), devices.variance_table) * power_of(f.FULL)
         noise = read_noise(variance, chance, s.loudness) >> f.LEVEL_BITS
     own = draw(s.device_key, address) if s.stuck | s.spread | s.own_ends else 0
     working = not is_stuck(own, s.stuck)
@@ -179,10 +179,10 @@ def operate(
 @kernel(forceinline=True)
 def renew(place: int, weight_place: int, s: Settings, devices: Devices) -> None:
     """Bring a pair's weight and variance up to date with its cells."""
-    pair = devices.cells[place]
-    devices.weights[weight_place] = np.int64(pair[0]) - minus_of(pair, s)
+    pair = as_read(devices.cells[place], s)
+    devices.weights[weight_place] = pair[0] - pair[1]
     if s.noisy:
-        devices.variances[weight_place] = variance_of(pair[0], minus_of(pair, s), devices.variance_table)
+        devices.variances[weight_place] = variance_of(pair, devices.variance_table)
 
 
 @kernel()

@@ -49,6 +49,7 @@ class Verified(Programmed):
         share = 0.5 / max(device.pulses_up, 1) if share is None else share
         self.pulses, self.missed = write_and_verify(
             self.codes,
+            self.addresses,
             to_fixed(weights * cells.span * TOP, 0),
             int(np.ceil(share * cells.span * TOP)),
             self.keys.most_pulses or 100 + 4 * device.pulses_up,

@@ -54,20 +54,26 @@ def costs(
     writes, write_basis = write_energy(device, pulses, level)
     before_writes = counters["pulses"] if device.stepped_pulses and not verified else 0
     single_reads = counters["pulses"] if verified else before_writes
-    backward = trained * sum(shape.sizes[1:-1])
+    layers = shape.layers
+    backward = trained * sum(x.inputs * x.positions for x in layers[1:])
+    fast_rows = [counters.get("turns", 0) * x.rows / 2**x.turn_bits for x in layers]
+    backward += round(sum(rows * x.columns for rows, x in zip(fast_rows, layers, strict=True)))
 
     one_read = reads = None
     if device.g_max is not None:
         load = pairs = 0.0
-        for x, layer in zip(periphery.levels(codes, inputs), shape.split(g), strict=True):
-            load += float(np.square(x / 2**f.LEVEL_BITS).mean(axis=0) @ layer.sum(axis=(1, 2)))
-            pairs += float((x > 0).sum(axis=1).mean()) * layer.shape[1] / shape.planes
+        for k, (x, layer) in enumerate(zip(periphery.levels(codes, inputs), shape.split(g), strict=True)):
+            power = np.square(x / 2**f.LEVEL_BITS).mean(axis=0) * layers[k].positions
+            load += float(power @ layer.sum(axis=(1, 2)))
+            # The counter has all of a convolution's rows, driven or not.
+            rows = x.size / len(inputs) if k < shape.first_dense else (x > 0).sum(axis=1).mean()
+            pairs += float(rows) * layer.shape[1] / shape.planes
         siemens = device.g_max / (1 + device.off_share)
         one_read = array.read_volts**2 * load * siemens * array.read_seconds
         reads = one_read / max(pairs, 1) * (counters["reads"] + before_writes)
 
     each, conversion_basis = conversion_energy(readout)
-    columns = sum(block.columns.stop - block.columns.start for block in blocks)
+    columns = sum((b.columns.stop - b.columns.start) * layers[b.layer].positions for b in blocks)
     conversions = each * (columns * counters["step"] + backward + single_reads)
     energy = {
         "reads": reads,
@@ -76,8 +82,10 @@ def costs(
         "per_inference": None if one_read is None else one_read + each * columns,
     }
 
-    depth, in_turn = len(shape.layers), sum(min(x.columns, array.columns) for x in shape.layers)
-    passes = depth * counters["step"] + (depth - 1) * trained + single_reads
+    depth = sum(x.positions for x in layers)
+    in_turn = sum(min(x.columns, array.columns) * x.positions for x in layers)
+    passes = depth * counters["step"] + (depth - layers[0].positions) * trained + single_reads
+    passes += round(sum(fast_rows))
     time = {
         "reads": array.read_seconds * passes,
         "conversions": readout.conversion_seconds

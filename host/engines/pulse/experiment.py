@@ -42,6 +42,18 @@ class Network(Section):
         return self
 
 
+class Start(Section):
+    source: str | None = None
+    """An ONNX file of a trained network with the layers of [network]. It is programmed onto the
+    devices by write-and-verify, and training goes on from there. Unset, weights start at random."""
+    scale: float | None = Field(None, gt=0)
+    """What that network's samples are divided by first: 255 for pictures of bytes, otherwise 1."""
+    mean: float = 0.0
+    """What is then taken off them."""
+    deviation: float = Field(1.0, gt=0)
+    """What they are divided by last."""
+
+
 class Training(Section):
     algorithm: Literal["direct", "mixed-precision", "tiki-taka"] = "direct"
     """direct: the rule pulses the weights; mixed-precision: it counts in a digital accumulator,
@@ -68,13 +80,16 @@ class Training(Section):
     that give the rate."""
     revive: bool | None = None
     """Whether a silent hidden unit keeps a sixteenth of an error that would raise it. Without
-    this, noise silences units for good. Unset, it is on unless there is one hidden layer of 64
-    units or more, which can spare some."""
+    this, noise silences units for good. Unset, it is on unless there are convolutions, or
+    one hidden layer of 64 units or more, which can spare some."""
     refill_pulses: int = Field(2**REFILL_BITS - 1, ge=1, lt=2**REFILL_BITS)
     """The most pulses that a refresh may spend on writing a weight back."""
     substeps: int | None = Field(None, ge=1, le=MOST_SUBSTEPS)
     """Under mixed-precision or tiki-taka, the rule's steps that add up to one step of a weight.
     More take longer and suit a worse device. Derived from the device unless given."""
+    chop_readings: Literal[1, 64, 512, 4096, 32768] | None = None
+    """Under tiki-taka, a row's chopper flips once in this many of its readings. Unset, it is 1, or
+    512 for a device whose readings are noisier than its substeps are large."""
     reference_error_share: Share = Field(0.0, le=0.5)
     """Under tiki-taka, σ of each fast device's reference about the symmetry point, as a share of
     the range."""
@@ -96,6 +111,13 @@ class PulseExperiment(Experiment):
     data: DataSection = DataSection()
     device: DeviceSection = DeviceSection()
     network: Network = Network()
+    start: Start = Start()
     array: ArraySection = ArraySection()
     readout: Readout = Readout()
     training: Training = Training()
+
+    @model_validator(mode="after")
+    def _one_start(self) -> Self:
+        if self.start.source and (self.network.gains or self.network.initial_shares):
+            raise ValueError("start.source sets network.gains and initial_shares: leave them out")
+        return self

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -20,7 +21,7 @@ from ....sim_models.randomness import draw, draws, stream_key
 from ...data import load_dataset
 from ...data.dataset import Dataset
 from ...runs.classifier import ClassifierJob
-from ...runs.job import Row, refuse_over
+from ...runs.job import Copy, Row, refuse_over
 from ...runs.session import Phase, Session
 from .algorithms import algorithm_settings, symmetry_point, zero_level
 from .cells import Cells
@@ -33,6 +34,7 @@ from .logic import with_logic
 from .methods import assumptions, method_sentences
 from .periphery import Periphery
 from .pulse_file import pulse_path, save_pulses
+from .start import programmed, trained_network
 from .tuning import tune
 
 if TYPE_CHECKING:
@@ -40,7 +42,9 @@ if TYPE_CHECKING:
 
 MAX_PAIRS = 1 << 24
 MAX_TRIMS = 1 << 22
-PROBES = 256
+MAX_MAP_CELLS, MAX_PATCH_CELLS = 1 << 20, 1 << 26
+PROBES, PROBED_CELLS = 256, 1 << 23
+START = "kept-start.onnx"
 MOST_WIRE_LOSS = 0.2
 """Up to this, the wires' form in training is within 2% of full scale."""
 MAX_INPUTS = (1 << 16) - 1
@@ -71,18 +75,24 @@ class PulseJob(ClassifierJob):
         tests = (self.stages + POINTS + 1) * len(self.data.test_y)
         steps, shape = self.stages * len(self.data.train_y) + tests + 1, self.shape
         refuse_over(
+            "lower network.convolutions or the pictures' size",
+            ("levels in the convolutions' maps", shape.map_starts[-1] - shape.inputs, MAX_MAP_CELLS),
+            ("inputs over all positions", shape.patch_cells, MAX_PATCH_CELLS),
+        )
+        refuse_over(
             "lower network.hidden, training.epochs or the data's size",
-            ("inputs", shape.inputs, MAX_INPUTS),
+            ("inputs", max(shape.inputs, *(layer.inputs for layer in shape.layers)), MAX_INPUTS),
             ("pairs of devices", shape.pairs, MAX_PAIRS),
             ("bits in a device's address", shape.address_bits, f.ACTION_SHIFT),
             ("samples to present", steps, 2**32 - 1),
-            ("pairs to read", 2 * steps * shape.pairs, 2**48 - 1),
+            ("pairs to read", 2 * steps * shape.products, 2**48 - 1),
         )
         trims = len(shape.layers) << (shape.tile_bits + shape.column_bits)
         refuse_over("raise array.rows", ("columns of tiles", trims, MAX_TRIMS))
         if training.save_pulses is not None:
             self.files = (pulse_path(training.save_pulses),)
-        self.tuning = tune(experiment, shape, self.cells, self.encode(self.data.train_x))
+        self.trained = trained_network(experiment.start, shape, self.data)
+        self.tuning = tune(experiment, shape, self.cells, self.encode(self.data.train_x), self.trained)
         self.settings = self.tuning.settings(shape, self.cells.span)
         self.periphery = Periphery(
             experiment, shape, self.cells, self.tuning.shifts, self.tuning.margin
@@ -93,7 +103,8 @@ class PulseJob(ClassifierJob):
             self.physics = self.cells.refresh_settings() | {"loudness": loudness}
         if shape.ends:
             self.physics |= self.cells.ends._asdict()
-        self.physics |= algorithm_settings(training, shape, self.cells, self.tuning.substeps)
+        presentations = self.stages * len(self.data.train_y)
+        self.physics |= algorithm_settings(training, shape, self.cells, presentations)
 
     def with_keys(self, keys: Mapping[str, Any]) -> "PulseJob":
         """The same data and device under other keys, without reading either again."""
@@ -101,8 +112,39 @@ class PulseJob(ClassifierJob):
         return PulseJob(self.experiment.with_keys(same).with_keys(keys), self.data)
 
     def methods(self) -> Iterable[str]:
-        scheme = self.tuning.scheme
-        return method_sentences(self.experiment, self.shape, self.device, scheme, self.stages)
+        return method_sentences(self.experiment, self.shape, self.tuning, self.stages)
+
+    def own_copies(self, data: Any) -> dict[str, Copy | None]:
+        def write(path: Path) -> None:
+            assert self.trained
+            path.write_bytes(self.trained.content)
+
+        return {"start": Copy(START, write, {"start.source": START})} if self.trained else {}
+
+    def weight_cost(self, figures: Row) -> Row:
+        counters, single = figures["counters"], self.tuning.scheme == f.REFERENCE
+        return {
+            "devices": 1 if single and not self.shape.fast else 2,
+            "digital_bits": self.shape.accumulator_bits,
+            "pulses": (counters["pulses"] + counters["erases"]) / int(self.present().sum()),
+        }
+
+    def pairs(self, codes: Array) -> Array:
+        """G+ and G− as the passes read them: under Tiki-Taka, a weight's device and its reference."""
+        if not self.shape.fast:
+            return codes
+        return np.stack([codes[:, 0], np.full(len(codes), self.physics["reference"])], axis=1)
+
+    def holding(self, pairs: Array, codes: Array) -> Array:
+        """``codes`` with the weights of ``pairs``."""
+        if not self.shape.fast:
+            return pairs
+        own = pairs[:, 0].astype(np.int64) - pairs[:, 1] + self.physics["reference"]
+        return np.stack([own.clip(0, f.TOP), codes[:, 1]], axis=1)
+
+    def drifted(self, codes: Array, loss: float) -> Array:
+        pairs = drifted(self.cells, self.pairs(codes), self.shape.addresses(), loss)
+        return self.holding(pairs, codes)
 
     def load(self, data: Any) -> Dataset:
         return load_dataset(self.experiment.data, data)
@@ -128,7 +170,8 @@ class PulseJob(ClassifierJob):
 
     def probes(self) -> Array:
         """Encoded training samples, for calibration."""
-        return self.encode(self.data.train_x[:: -(-len(self.data.train_x) // PROBES)])
+        count = min(max(PROBED_CELLS // max(self.shape.patch_cells, 1), 1), PROBES)
+        return self.encode(self.data.train_x[:: -(-len(self.data.train_x) // count)])
 
     def start(self, session: Session) -> None:
         seed, shape, scheme = self.experiment.seed, self.shape, self.tuning.scheme
@@ -146,12 +189,17 @@ class PulseJob(ClassifierJob):
             ]
         )
         weights = (draws(seed, "weights", shape.pairs) / 2**31 - 1) * reach
+        if self.trained:
+            weights = np.concatenate([layer.ravel() for layer in self.trained.weights])
         sides = np.stack([weights, -weights], axis=1)
         zero = zero_level(shape, self.device) if scheme == f.REFERENCE else 0.5
         shares = sides.clip(0) if scheme == f.REFRESH else zero + sides / 2
         codes = self.cells.initial(shares, shape.addresses())
         if scheme == f.REFERENCE:
             codes[:, 1] = self.cells.code(zero)
+        if self.trained:
+            single = scheme == f.REFERENCE
+            codes = programmed(self.cells, codes, weights / (1 + single), shape.addresses(), single)
         if shape.fast:
             resting = np.full(shape.pairs, symmetry_point(self.device))
             codes[:, 1] = self.cells.initial(resting, shape.addresses()[:, 1])
@@ -181,7 +229,9 @@ class PulseJob(ClassifierJob):
         return self._process(session, samples) if session.whole else session.classify(samples)
 
     def run_stage(self, session: Session, stage: int) -> Row:
-        events = None
+        events, before = None, {}
+        if self.trained and not stage:
+            before["accuracy_as_programmed"] = self.test(session, session.read("conductances"), True)
         self.begin_training(session, stage)
         if self.shape.trace:
             session.configure(trace=1)
@@ -195,7 +245,7 @@ class PulseJob(ClassifierJob):
         last = stage + 1 == self.stages
         drifts = last and self.device.drift_share > 0
         codes = session.read("conductances") if drifts or self.shape.tile_rows else None
-        row: Row = {"epoch": stage + 1, "accuracy": None}
+        row: Row = {"epoch": stage + 1, "accuracy": None} | before
         if not self.last_test_only or (last and not drifts):
             row["accuracy"] = self.test(session, codes, exact=last)
         elif codes is not None and not last:
@@ -216,8 +266,12 @@ class PulseJob(ClassifierJob):
             figures |= {"accuracy_before_drift": last["accuracy"], "after": last["after"]}
         elif "accuracy_before_drift" in last:  # as in a history of version 1
             figures["accuracy_before_drift"] = last["accuracy_before_drift"]
+        if self.trained:
+            figures["float_accuracy"] = self.trained.accuracy
+            figures["accuracy_as_programmed"] = history[0]["accuracy_as_programmed"]
         counters = session.read_counters()
         codes = outputs["programmed"] if "programmed" in outputs else session.read("conductances")
+        codes = self.pairs(codes)
         trained, verified = session.totals["train_samples"], self.tuning.refresh
         figures |= {"device": self.device.name, "effective_states": effective_states(self.device)}
         figures |= costs(
@@ -267,7 +321,7 @@ class PulseJob(ClassifierJob):
 
     def _load(self, session: Session, codes: Array) -> None:
         session.write("conductances", codes)
-        for name, values in self.periphery.regions(codes, self.probes()).items():
+        for name, values in self.periphery.regions(self.pairs(codes), self.probes()).items():
             session.write(name, values)
 
     def test(
@@ -276,9 +330,11 @@ class PulseJob(ClassifierJob):
         """Calibrate for ``codes``, which have drifted if ``before`` is given, and then test."""
         regions: dict[str, Array] = {}
         if codes is not None:
-            regions = self.periphery.regions(codes, self.probes(), before)
+            pairs, earlier = self.pairs(codes), None if before is None else self.pairs(before)
+            regions = self.periphery.regions(pairs, self.probes(), earlier)
             if exact and self.shape.wires:
-                regions = self.periphery.exact(codes, regions)
+                regions = self.periphery.exact(pairs, regions)
+                regions["conductances"] = self.holding(regions["conductances"], codes)
             elif before is not None:
                 regions["conductances"] = codes
         for name, values in regions.items():
@@ -302,9 +358,10 @@ class PulseJob(ClassifierJob):
             session.absorb()
         for row in rows:
             if binned:
-                codes = drifted_by_bins(self.cells, trained, addresses, key)
+                pairs = drifted_by_bins(self.cells, self.pairs(trained), addresses, key)
+                codes = self.holding(pairs, trained)
             else:
-                codes = drifted(self.cells, trained, addresses, row["loss"])
+                codes = self.drifted(trained, row["loss"])
             codes = codes * self.present()[:, None]
             row["accuracy"] = self.test(session, codes, row is rows[-1], trained)
         return rows

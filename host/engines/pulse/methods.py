@@ -6,7 +6,9 @@ from ....sim_models.pulse import formats as f
 from ....sim_models.pulse.device import PulseDevice
 from ....sim_models.pulse.shape import PulseShape
 from ...runs.summary import listed
+from .algorithms import chop_bits
 from .experiment import PulseExperiment
+from .tuning import Tuning
 
 RULES = {
     "gated": "a margin rule, which updates only while the label's lead over its rival is short",
@@ -32,18 +34,39 @@ SHARES = {
 
 
 def method_sentences(
-    experiment: PulseExperiment, shape: PulseShape, device: PulseDevice, scheme: int, epochs: int
+    experiment: PulseExperiment, shape: PulseShape, tuning: Tuning, epochs: int
 ) -> Iterator[str]:
     training, array, readout = experiment.training, experiment.array, experiment.readout
+    sizes = "-".join(map(str, (shape.layers[shape.first_dense].inputs, *shape.sizes[1:])))
+    kernels = [
+        f"{c.channels} kernels of {c.kernel} × {c.kernel}"
+        + (f" with {c.pool} × {c.pool} max pooling" if c.pool > 1 else "")
+        for c in shape.convolutions
+    ]
+    behind = f", behind convolutions by {listed(kernels)}," if kernels else ""
     yield (
-        f"A {'-'.join(map(str, shape.sizes))} network{' with biases' if shape.bias else ''} was "
+        f"A {sizes} network{' with biases' if shape.bias else ''}{behind} was "
         f"trained on emulated devices for {epochs} epoch{'s' if epochs > 1 else ''}, one sample at "
         f"a time, by {RULES[training.rule]}. Updates were coincidences of random pulses on rows "
         f"and columns, at {training.learning_rate:.3g} × the derived rate, which fell to "
         f"{training.final_rate_share:g} of itself."
     )
-    yield SCHEMES[scheme]
-    yield device_sentence(device)
+    if experiment.start.source:
+        yield "It started from a trained network, programmed by write-and-verify."
+    yield SCHEMES[tuning.scheme]
+    if shape.algorithm == f.MIXED_PRECISION:
+        yield (
+            "Under mixed precision, a digital counter for each weight took the coincidences, and "
+            f"gave one step for a net {tuning.substeps}."
+        )
+    elif shape.fast:
+        yield (
+            f"Under Tiki-Taka v2, a second device for each weight took the coincidences, at "
+            f"{tuning.substeps} × that rate, through a chopper that flipped once in "
+            f"{2 ** chop_bits(training, tuning.device)} of its readings; those were added up "
+            "digitally, and gave the steps."
+        )
+    yield device_sentence(tuning.device)
     parts = []
     if readout.adc_bits:
         kind = "a fixed" if readout.adc_range else "a calibrated"
@@ -59,8 +82,13 @@ def assumptions(experiment: PulseExperiment, device: PulseDevice, scheme: int) -
         yield "one pulse erases a device, since no depression was measured"
     elif scheme == f.REFRESH and device.one_pulse_reset:
         yield "one pulse erases a device"
+    training = experiment.training
     if scheme == f.REFERENCE:
-        yield "each weight's reference is set exactly to mid-range"
+        level = "mid-range" if training.algorithm == "direct" else "the usual symmetry point"
+        yield f"each weight's reference is set exactly to {level}"
+    if training.algorithm == "tiki-taka":
+        error = f"{100 * training.reference_error_share:g}%"
+        yield f"the fast devices' references are off by a σ of {error} of the range, and need no ADC"
     if device.stepped_pulses:
         yield "each write is preceded by a read, which chooses its pulse"
     yield from reading_assumptions(device, experiment.readout.adc_bits, experiment.array.wire_ohms)

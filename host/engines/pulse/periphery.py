@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -72,13 +73,19 @@ class Periphery:
     def levels(self, codes: Array, inputs: Array) -> list[Array]:
         """What drives each layer's rows for these samples, without noise, wires or an ADC.
 
-        They are whole numbers, so that the sums are exact on every machine.
+        They are whole numbers, so that the sums are exact on every machine. A convolution has a
+        row for each sample and position.
         """
         found, x = [], inputs.astype(float)
-        for pairs, shift in zip(self.shape.split(codes), self.shifts, strict=True):
+        layers = zip_longest(self.shape.split(codes), self.shifts, self.shape.convolutions)
+        for pairs, shift, c in layers:
+            if c:
+                x = x[:, c.corners()[..., None] + c.offsets()].reshape(-1, c.inputs)
             found.append(np.pad(x, [(0, 0), (0, int(self.shape.bias))], constant_values=f.FULL))
             scale = 2.0 ** (f.LEVEL_BITS - f.SCORE_POINT - shift)
             x = np.floor(found[-1] @ _weights(pairs) * scale).clip(0, f.FULL)
+            if c:
+                x = x.reshape(-1, c.pool**2, c.channels).max(axis=1).reshape(len(inputs), -1)
         return found
 
     def regions(self, codes: Array, inputs: Array, before: Array | None = None) -> dict[str, Array]:

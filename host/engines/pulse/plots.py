@@ -26,13 +26,16 @@ def network_plots(job: PulseJob, result: Result) -> Iterator[Plot]:
     yield from classifier_plots(data, result, compared_curves(job, result) if plain else None)
     yield from (trend.plot() for trend in (trends(job, result) if plain else ()))
     yield from energy_plots(result.figures)
-    layers = job.shape.split(result.state.regions["conductances"])
+    layers = job.shape.split(job.pairs(result.state.regions["conductances"]))
     for number, (layer, pairs) in enumerate(zip(job.shape.layers, layers, strict=True), 1):
         weights = (pairs[: layer.inputs, :, 0].astype(float) - pairs[: layer.inputs, :, 1]).T / TOP
         last = number == len(layers)
         titles = data.titles if last else [f"unit {n}" for n in range(layer.columns)]
         caption = f"Layer {number}: each weight G+ − G−, as a share of the conductance range."
         picture = data.picture if number == 1 else None
+        if number <= job.shape.first_dense:
+            kernel = job.shape.convolutions[number - 1].kernel
+            picture, titles = (kernel, kernel), [f"channel {n}" for n in range(layer.columns)]
         yield weight_maps(f"weights-{number}", caption, weights, titles, picture, "G+ − G−")
     yield pulse_response([job.device])
 

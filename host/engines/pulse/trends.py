@@ -10,7 +10,6 @@ from ...runs.floating import float_curve
 from ...runs.runner import Result, begin, run_job
 from ...runs.targets import open_target
 from ...runs.trends import Trend, curve_of, input_noise, learning_trend
-from .drift import drifted
 from .job import PulseJob
 from .periphery import MOST_WIRED_LINES
 
@@ -29,7 +28,7 @@ def ideal_keys() -> dict[str, Any]:
 
 def compared_curves(job: PulseJob, result: Result) -> Trend:
     """The run's learning beside the ideal device's and floating point's, where that is quick."""
-    work = job.stages * len(job.data.train_y) * job.shape.pairs
+    work = job.stages * len(job.data.train_y) * job.shape.products
     count = next((seeds for most, seeds in SEEDS_BY_WORK if work <= most), 0)
     seeds = [(job.experiment.seed + n) % 2**32 for n in range(count)]
 
@@ -41,7 +40,7 @@ def compared_curves(job: PulseJob, result: Result) -> Trend:
     ideal = job.experiment.with_keys(ideal_keys())
     if seeds and ideal.model_dump(mode="json") != job.experiment.model_dump(mode="json"):
         series["ideal device"] = [curve(seed, ideal_keys()) for seed in seeds]
-    if seeds:
+    if seeds and not (job.shape.convolutions or job.trained):
         hidden = job.shape.sizes[1:-1]
         series["floating point"] = [float_curve(job.data, hidden, job.stages, s) for s in seeds]
     return learning_trend(series)
@@ -65,7 +64,7 @@ def _over_time(job: PulseJob, trained: Array) -> Trend:
     if tau := device.relaxation_seconds:
         times = (tau * np.geomspace(0.01, 10, len(times))).tolist()
     losses = [device.loss_after(time) for time in times] if lawful else LOSSES
-    aged = [drifted(job.cells, trained, job.shape.addresses(), loss) for loss in losses]
+    aged = [job.drifted(trained, loss) for loss in losses]
     for title, compensated in ("as it is", False), ("outputs rescaled", True):
         other = job.with_keys({"readout.compensate_drift": compensated})
         session = begin(other, open_target(other, "golden"))

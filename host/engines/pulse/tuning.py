@@ -15,8 +15,10 @@ from ....sim_models.fixed import Array, to_fixed
 from ....sim_models.pulse import formats as f
 from ....sim_models.pulse.device import PulseDevice
 from ....sim_models.pulse.shape import PulseShape
+from .algorithms import reading_noise, substeps_of
 from .cells import ERASE_PATIENCE, ERASED, Cells
 from .experiment import PulseExperiment
+from .start import Trained
 
 SCHEMES = {"push-pull": f.PUSH_PULL, "refresh": f.REFRESH, "reference": f.REFERENCE}
 UNIT_GAIN_SHIFT = f.CODE_BITS + f.LEVEL_BITS - f.SCORE_POINT
@@ -52,6 +54,17 @@ class Recipe(NamedTuple):
 GATED_FINE = Recipe(0.5, REACH, 0.15, 1.0, 0.013, 0.06)
 GATED_ROUGH = Recipe(2.0, 2 * REACH, 0.3, 5.0, 0.01, 0.3)
 PLAIN = Recipe(1.0, REACH, 0.15, 1.0, 0.3, 0.3)
+BLURRED, BLUR = Recipe(1.5, REACH / 2, 0.15, 1.5, 0.05, 0.3), 0.02
+"""Where readings have a σ of over 2% of the range, an algorithm lets the weights be larger."""
+
+# Behind convolutions the last layer has to learn too, so it starts small.
+KERNEL_REACHES, KERNEL_SHARE, KERNEL_MOVE = (1.1, 0.31), 0.5, 0.02
+"""Of the first convolution and of the later ones."""
+HEAD_REACH, HEAD_SHARE, HEAD_MOVE = 0.68, 0.1, 0.075
+MOST_COLUMN_RATE = 12
+"""A position's errors are small, so its columns can fire at this rate, in one slot."""
+TRAINED_RATE = 0.25
+"""The share of the usual rate with which a trained network goes on."""
 
 
 @dataclass(frozen=True)
@@ -109,10 +122,12 @@ class Tuning:
         training = self.experiment.training
         pulses = np.array(self.pulses) * training.final_rate_share**progress * self.substeps
         slots = np.ones(len(pulses), int)
-        for part in slice(self.convolutions), slice(self.convolutions, None):
-            needed = min(math.ceil(pulses[part].max(initial=0)), 2**f.SLOT_BITS)
+        kernels = slice(self.convolutions)
+        for part, most in (kernels, MOST_COLUMN_RATE), (slice(self.convolutions, None), 1):
+            needed = min(math.ceil(pulses[part].max(initial=0) / most), 2**f.SLOT_BITS)
             slots[part] = training.slots or (1 if training.rule == "sign" else needed)
         column = np.sqrt(pulses / slots)
+        column[kernels] = np.maximum(column, np.minimum(pulses / slots, MOST_COLUMN_RATE))[kernels]
         if training.rule == "gated":
             column[-1] = 2**f.LEVEL_BITS / f.FULL  # The label and its rival always move together.
         line = pulses / slots / column
@@ -155,7 +170,13 @@ def _suits_refresh(device: PulseDevice) -> bool:
     return device.one_pulse_reset or (can_be_erased(device) and upper <= SPEEDING * lower)
 
 
-def tune(experiment: PulseExperiment, shape: PulseShape, cells: Cells, inputs: Array) -> Tuning:
+def tune(
+    experiment: PulseExperiment,
+    shape: PulseShape,
+    cells: Cells,
+    inputs: Array,
+    trained: Trained | None = None,
+) -> Tuning:
     """``inputs`` are encoded training samples."""
     device, scheme = cells.device, scheme_of(experiment, cells.device)
     network, training, depth = experiment.network, experiment.training, len(shape.layers)
@@ -170,9 +191,14 @@ def tune(experiment: PulseExperiment, shape: PulseShape, cells: Cells, inputs: A
         )
 
     levels = inputs[:: -(-len(inputs) // SAMPLES_LOOKED_AT)] / 2**f.LEVEL_BITS
-    powers = [max(float(np.square(levels).sum(axis=1).mean()), 0.01) + shape.bias]
+    power = float(np.square(levels).sum(axis=1).mean())
+    if shape.convolutions:
+        power *= shape.layers[0].inputs / shape.inputs
+    powers = [max(power, 0.01) + shape.bias]
     powers += [HIDDEN_POWER * layer.inputs + shape.bias for layer in shape.layers[1:]]
     recipe = _gated_recipe(device) if gated else PLAIN
+    if shape.algorithm and reading_noise(device) > BLUR:
+        recipe = BLURRED if gated else PLAIN._replace(first_reach=BLURRED.first_reach)
     hidden = [layer.inputs for layer in shape.layers[1:]]
     shares, moves = [0.0], [recipe.only_move]
     if depth > 1:
@@ -185,6 +211,15 @@ def tune(experiment: PulseExperiment, shape: PulseShape, cells: Cells, inputs: A
         gains[0] *= recipe.first_reach / REACH
     # A middle layer starts by passing its input's size on: half its lines are driven.
     gains[1:-1] = [math.sqrt(6 / units) / MIDDLE_INITIAL_SHARE for units in hidden[:-1]]
+    if count := shape.first_dense:
+        reaches = [KERNEL_REACHES[0], *KERNEL_REACHES[1:] * (count - 1)]
+        gains[:count] = [r / math.sqrt(p) for r, p in zip(reaches, powers, strict=False)]
+        gains[-1] = HEAD_REACH / math.sqrt(powers[-1])
+        shares[:count], shares[-1] = [KERNEL_SHARE] * count, HEAD_SHARE
+        moves = [KERNEL_MOVE] * count + [HEAD_MOVE / (depth - count)] * (depth - count)
+    if trained:
+        gains, moves = trained.gains, [TRAINED_RATE * move for move in moves]
+        shares = [float(np.sqrt(3 * np.square(w).mean())) for w in trained.weights]
     gains = network.gains or gains
     # The largest weight is this many bits short of the codes, which the shifts make up for.
     short = cells.headroom_bits + (scheme == f.REFERENCE)
@@ -201,10 +236,11 @@ def tune(experiment: PulseExperiment, shape: PulseShape, cells: Cells, inputs: A
         pulses.insert(0, training.learning_rate * moves[k] / (leverage * powers[k] * step))
         leverage *= shape.layers[k].inputs / 2 * max(shares[k], 0.3) ** 2 / 3 / 2**short
     fragile = depth > 2 or (depth == 2 and hidden[0] < ENOUGH_UNITS)
+    fragile &= not shape.convolutions
     revive = fragile if training.revive is None else training.revive
     margin = training.margin or recipe.margin
     shifts = [shift - short for shift in shifts]
-    substeps = (training.substeps or 16) if shape.algorithm else 1
+    substeps = substeps_of(training, shape, device)
     found = shifts, list(shares), powers, pulses, substeps, shape.first_dense
     return Tuning(experiment, device, scheme, refresh, revive, margin, *found)
 
