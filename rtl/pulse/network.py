@@ -82,7 +82,7 @@ class PulseDesign(Design):
         return PulseBuild(lanes, True, copies)
 
     def clock_mhz(self, resources: Resources) -> float:
-        return resources.product_mhz
+        return resources.clock_mhz if self.copies > 1 else resources.product_mhz
 
     @property
     def lanes(self) -> int:

@@ -92,6 +92,10 @@ def _entries() -> dict[str, tuple[str, Callable[..., PulseDevice]]]:
                 read_noise_floor_share=0.0,
             ),
         ),
+        "asymmetric": (
+            "soft bounds: 150 states, ν = 3.5 up and 4.5 down, σ 0.3%",
+            partial(PulseDevice.from_parameters, 150, 3.5, 4.5, write_noise_share=0.003),
+        ),
         "optic-600": (
             "h-BN/WSe2 optic synapse at 0.3 V, dark, 600 pulses (Seo 2018)",
             partial(_optic, 0.3, "dark", 600),

@@ -58,7 +58,7 @@ BLURRED, BLUR = Recipe(1.5, REACH / 2, 0.15, 1.5, 0.05, 0.3), 0.02
 """Where readings have a σ of over 2% of the range, an algorithm lets the weights be larger."""
 
 # Behind convolutions the last layer has to learn too, so it starts small.
-KERNEL_REACHES, KERNEL_SHARE, KERNEL_MOVE = (1.1, 0.31), 0.5, 0.02
+KERNEL_REACHES, KERNEL_SHARE, KERNEL_MOVE = (2.2, 0.62), 0.25, 0.02
 """Of the first convolution and of the later ones."""
 HEAD_REACH, HEAD_SHARE, HEAD_MOVE = 0.68, 0.1, 0.075
 MOST_COLUMN_RATE = 12
