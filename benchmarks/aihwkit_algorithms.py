@@ -126,17 +126,17 @@ def tables():
 def speed():
     """Training samples a CPU-second, with the presets' read noise and converters."""
     x, y = part("train")
-    cases = {
-        "mixed-precision": (dense, presets.MixedPrecisionReRamESPreset(), 20_000),
-        "tiki-taka": (dense, configs.build_config("c-ttv2", presets.ReRamESPresetDevice()), 20_000),
-        "convolutions": (convolutional, presets.IdealizedPreset(), 6_000),
-    }
-    rates = {}
-    for name, (network, config, count) in cases.items():
-        model, start = network(config), time.process_time()
+
+    def rate(preset, network=dense, count=12_000):
+        model, start = network(getattr(presets, preset)()), time.process_time()
         train(model, x[:count], y[:count], [0.1])
-        rates[name] = count / (time.process_time() - start)
-    return rates
+        return count / (time.process_time() - start)
+
+    rates = {
+        name: {preset.format(d): rate(preset.format(d)) for d in ("ReRamES", "Capacitor")}
+        for name, preset in PRESETS.items()
+    }
+    return rates | {"convolutions": {"IdealizedPreset": rate("IdealizedPreset", convolutional, 5000)}}
 
 
 if __name__ == "__main__":

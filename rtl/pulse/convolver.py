@@ -23,7 +23,8 @@ class Convolver(wiring.Component):
     """Takes a picture through the convolutions, and hands the last map on as a sample.
 
     A round reads ``copies`` neighbouring pools in step, one row of the crossbar a cycle. Each
-    copy has all of the maps in a memory of its own.
+    copy has all of the maps in a memory of its own. The first rounds start while the rest of the
+    picture is still coming.
 
     Members
     -------
@@ -89,7 +90,9 @@ class Convolver(wiring.Component):
         m.submodules.taps = taps = Scan(shape, over_kernel)
         wiring.connect(m, wiring.flipped(self.scores), pooler.i)
         m.d.comb += [part.layer.eq(layer) for part in (pooler, pools, places, taps)]
-        loaded = self._store(m, pooler.o)
+        pixel, loaded = self._store(m, pooler.o)
+        first = shape.convolutions[0]
+        span = int(first.corners()[0, -1] + first.offsets()[-1])
 
         issue, idle = stream.Signature(access_layout(shape)).create(), Signal()
         self._fetch(m, issue, places.address + taps.address, idle)
@@ -98,6 +101,8 @@ class Convolver(wiring.Component):
         column, copy = Signal(shape.column_bits), Signal(range(self.copies))
         rounds, begun, final = Signal(2), Signal(), Signal()
         last_groups = [(n - 1) * self.lanes for n in groups(shape, self.lanes)[:count]]
+        needed = Signal(len(pools.address) + 1, reset_less=True)
+        arrived = loaded | ~final & (pixel > needed)
         m.d.sync += rounds.eq(rounds + begun - pooler.freed)
         m.d.comb += [
             access.layer.eq(layer),
@@ -108,7 +113,7 @@ class Convolver(wiring.Component):
 
         with m.FSM():
             with m.State("load"):
-                with m.If(loaded):
+                with m.If(self.working):
                     m.d.comb += self.rekey.eq(1)
                     m.next = "layer"
             with m.State("layer"):
@@ -118,12 +123,13 @@ class Convolver(wiring.Component):
             with m.State("corners"):
                 m.d.comb += pools.advance.eq(1)
                 m.d.sync += Cat(corners).eq(Cat(*corners[1:], pools.address))
+                m.d.sync += needed.eq(pools.address + span)
                 m.d.sync += [copy.eq(copy + 1), final.eq(final | pools.last)]
                 with m.If(copy == self.copies - 1):
                     m.d.sync += copy.eq(0)
                     m.next = "room"
             with m.State("room"):
-                with m.If(rounds < 2):
+                with m.If((rounds < 2) & arrived):
                     m.d.comb += begun.eq(1)
                     m.next = "bias"
             with m.State("bias"):
@@ -164,8 +170,9 @@ class Convolver(wiring.Component):
                     m.next = "load"
         return m
 
-    def _store(self, m: Module, pooled: Any) -> Any:
-        """Write out the picture with its zeros, and then what is pooled; gives a strobe between."""
+    def _store(self, m: Module, pooled: Any) -> tuple[Signal, Signal]:
+        """Write what is pooled and, in between, the picture with its zeros; give the pixel that
+        is next, and whether all are written."""
         shape, written, features = self.shape, self.written, self.features
         m.submodules.beats = beats = Queue(self.samples.payload.shape())
         beat, opened = beats.o.payload, Signal(init=1)
@@ -181,13 +188,16 @@ class Convolver(wiring.Component):
         with m.If(delayed(m, self.finished, reset=True)):
             m.d.sync += opened.eq(1)
 
-        pixel = Signal.like(beat.index)
-        m.d.comb += beats.o.ready.eq(beat.index == pixel)
-        loaded = fired(beats.o) & beat.last
+        pixel, loaded = Signal(range(shape.inputs + 1)), Signal()
+        m.d.comb += beats.o.ready.eq((beat.index == pixel) & ~pooled.valid)
+        with m.If(self.finished):
+            m.d.sync += [pixel.eq(0), loaded.eq(0)]
+        with m.If(fired(beats.o) & beat.last):
+            m.d.sync += loaded.eq(1)
         m.d.sync += [written.valid.eq(pooled.valid), written.payload.eq(pooled.payload)]
-        with m.If(beats.o.valid):
+        with m.If(beats.o.valid & ~pooled.valid):
             m.d.sync += [
-                pixel.eq(Mux(loaded, 0, pixel + 1)),
+                pixel.eq(pixel + 1),
                 features.payload.label.eq(beat.label),
                 written.valid.eq(1),
                 written.payload.address.eq(pixel),
@@ -202,7 +212,7 @@ class Convolver(wiring.Component):
             features.payload.last.eq(pooled.payload.address == end - 1),
             self.reads.eq(Mux(pooled.valid, chosen(self._layer, sizes), 0)),
         ]
-        return delayed(m, loaded, reset=True)
+        return pixel, loaded
 
     def _fetch(self, m: Module, issue: Any, offset: Any, idle: Any) -> None:
         """Give each access its copies' levels. In one that is issued, a level marks the bias."""

@@ -226,6 +226,7 @@ class PulseEngine(Core):
         ):
             wiring.connect(m, one, other)
         m.d.comb += [
+            trainer.listing.eq(retracer.listing),
             convolver.address.eq(retracer.address),
             retracer.level.eq(convolver.level),
             retracer.revive.eq(self.settings.revive),

@@ -31,7 +31,9 @@ class Retracer(wiring.Component):
     retrace : In(stream.Signature(0))
         Asks for all of the positions, and is taken after the last.
     positions : Out(stream.Signature(layer))
-        The layer whose lists are filled, until the trainer has done with them.
+        The layer whose errors are listed, until the trainer has done with them.
+    listing : Out(1)
+        Its lines are not all listed yet. If no column fires, they need never be.
     position : Out
         That position's number, and otherwise zero.
     lines, errors : Out(ListPort)
@@ -44,6 +46,7 @@ class Retracer(wiring.Component):
     arrivals: Any
     retrace: Any
     positions: Any
+    listing: Signal
     position: Signal
     lines: Any
     errors: Any
@@ -59,6 +62,7 @@ class Retracer(wiring.Component):
                 "arrivals": In(row_errors(shape)),
                 "retrace": In(stream.Signature(0)),
                 "positions": Out(stream.Signature(shape.layer_bits)),
+                "listing": Out(1),
                 "position": Out(shape.position_bits),
                 "lines": Out(line_port(shape)),
                 "errors": Out(error_port(shape)),
@@ -88,8 +92,14 @@ class Retracer(wiring.Component):
         with m.If(erring):
             m.d.comb += add(self.errors, layer, column=at_column, error=error)
             m.d.sync += found.eq(1)
-        with m.If(delayed(m, taps.advance, 3, reset=True) & (self.level.any() | self.revive)):
+        seen = delayed(m, taps.advance, 3, reset=True) & self.positions.valid
+        with m.If(seen & (self.level.any() | self.revive)):
             m.d.comb += add(self.lines, layer, row=at_row, level=self.level)
+
+        def until_taken() -> None:
+            with m.If(self.positions.ready):
+                m.d.sync += [self.positions.valid.eq(0), self.listing.eq(0)]
+                m.next = "next"
 
         with m.FSM():
             with m.State("idle"):
@@ -111,26 +121,25 @@ class Retracer(wiring.Component):
                 with m.If((pause == 0) & found):
                     bias = chosen(layer, [c.inputs * shape.bias for c in convolutions])
                     m.d.comb += add(self.lines, layer, row=bias, level=f.FULL * shape.bias)
+                    m.d.sync += [self.positions.valid.eq(1), self.listing.eq(1)]
                     m.next = "lines"
                 with m.Elif(pause == 0):
                     m.next = "next"
             with m.State("lines"):
                 m.d.comb += taps.advance.eq(1)
-                m.d.sync += [row.eq(row + 1), pause.eq(2)]
+                m.d.sync += [row.eq(row + 1), pause.eq(3)]
                 with m.If(taps.last):
-                    m.next = "listing"
-            with m.State("listing"):
+                    m.next = "offer"
+                until_taken()
+            with m.State("offer"):
                 m.d.sync += pause.eq(pause - 1)
                 with m.If(pause == 0):
-                    m.d.sync += self.positions.valid.eq(1)
-                    m.next = "offer"
-            with m.State("offer"):
-                with m.If(self.positions.ready):
-                    m.d.sync += self.positions.valid.eq(0)
-                    m.next = "next"
+                    m.d.sync += self.listing.eq(0)
+                until_taken()
             with m.State("next"):
                 m.d.comb += [x.clear[:count].eq(-1) for x in (self.lines, self.errors)]
                 m.d.comb += [places.advance.eq(1), pools.advance.eq(places.last)]
+                m.d.comb += taps.restart.eq(1)
                 m.d.sync += [found.eq(0), place.eq(place + 1)]
                 m.next = "errors"
                 with m.If(places.last):

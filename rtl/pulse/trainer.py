@@ -41,6 +41,7 @@ class Trainer(wiring.Component):
         Asks the tile for each further slot's key, and waits for it.
     retrace, transfer : Out(stream.Signature(0))
     positions : In(stream.Signature(layer))
+    listing : In(1)
         For the ``Retracer`` and for ``TikiTaka``, in shapes that have them.
     done : Out(1)
         The sample has been learnt; it stays high until ``finished``.
@@ -61,6 +62,7 @@ class Trainer(wiring.Component):
     retrace: Any
     transfer: Any
     positions: Any
+    listing: Signal
     done: Signal
     finished: Signal
     settings: Any
@@ -72,6 +74,7 @@ class Trainer(wiring.Component):
         if shape.convolutions:
             more["retrace"] = Out(stream.Signature(0))
             more["positions"] = In(stream.Signature(shape.layer_bits))
+            more["listing"] = In(1)
         super().__init__(
             {
                 "scores": In(score_stream(shape)),
@@ -140,7 +143,8 @@ class Trainer(wiring.Component):
                         m.next = "done"
             with m.State("bounds"):
                 self._bounds(m, kind, layer)
-                m.next = "start"
+                with m.If(~self.listing | (kind == Pass.COLUMNS) if bottom else 1):
+                    m.next = "start"
             with m.State("start"):
                 m.next = "next"
                 with m.If((self._line != self._line_end) & (self._column != self._column_end)):
