@@ -21,9 +21,11 @@ class Method:
     rule: str
     scheme: str = ""
     keys: Keys = field(default_factory=dict, compare=False)
+    algorithm: str = ""
+    """What stands between the rule and the weights, if anything."""
 
     def __str__(self) -> str:
-        return f"{self.rule}/{self.scheme}" if self.scheme else self.rule
+        return "/".join(filter(None, (self.rule, self.algorithm or self.scheme)))
 
 
 @dataclass(frozen=True)

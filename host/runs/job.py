@@ -129,6 +129,10 @@ class Job(ABC):
         """The arrays that it was given, where they make no ``Dataset``."""
         raise SynloomError("a run on these arrays cannot be saved: give them as a file")
 
+    def weight_cost(self, figures: Row) -> Row | None:
+        """The ``devices``, ``digital_bits`` and ``pulses`` that a weight took in a finished run."""
+        return None
+
     def own_copies(self, data: Any) -> dict[str, Copy | None]:
         """By table, the inputs that it keeps in its own way; None for one that needs no copy."""
         return {}

@@ -110,7 +110,8 @@ class EngineClassifier(ClassifierMixin, BaseEstimator, ABC):
         return getattr(self, "_point", None) is not None
 
     def _picture(self) -> tuple[int, int] | None:
-        return None
+        picture = getattr(self, "picture", None)
+        return None if picture is None else (int(picture[0]), int(picture[1]))
 
     def _run(self, stages: int) -> None:
         with self._training() as session:

@@ -45,9 +45,6 @@ class BinaryClassifier(EngineClassifier):
         self.device, self.overrides, self.on, self.board = device, overrides, on, board
         self.random_state = random_state
 
-    def _picture(self) -> tuple[int, int] | None:
-        return None if self.picture is None else (int(self.picture[0]), int(self.picture[1]))
-
     def _keys(self) -> dict[str, Any]:
         keys = {"rule": self.rule, "training.epochs": self.epochs, "device.source": self.device}
         if self.rule == "paper":
@@ -70,6 +67,13 @@ class PulseClassifier(EngineClassifier):
     hidden : int or sequence of int
         Units in each hidden layer; () is a perceptron.
     rule : "gated", "plain" or "sign"
+    algorithm : "direct", "mixed-precision" or "tiki-taka"
+    convolutions : sequence of int
+        Channels of each convolution before the hidden layers. They need ``picture``.
+    kernel, pool : int or sequence of int
+        Pixels a side of the convolutions' kernels, and of their max pooling.
+    picture : (int, int), optional
+        Height and width, if each sample is a flattened picture.
     epochs : int, optional
         Passes over the samples; by default, more for fewer samples.
     learning_rate : float
@@ -85,6 +89,11 @@ class PulseClassifier(EngineClassifier):
         hidden: Any = (24,),
         *,
         rule: str = "gated",
+        algorithm: str = "direct",
+        convolutions: Any = (),
+        kernel: Any = 5,
+        pool: Any = 2,
+        picture: tuple[int, int] | None = None,
         epochs: int | None = None,
         learning_rate: float = 1.0,
         device: Any = "ideal",
@@ -94,12 +103,18 @@ class PulseClassifier(EngineClassifier):
         random_state: Any = 1,
     ) -> None:
         self.hidden, self.rule, self.epochs = hidden, rule, epochs
+        self.algorithm, self.convolutions = algorithm, convolutions
+        self.kernel, self.pool, self.picture = kernel, pool, picture
         self.learning_rate, self.device, self.overrides = learning_rate, device, overrides
         self.on, self.board, self.random_state = on, board, random_state
 
     def _keys(self) -> dict[str, Any]:
         return {
             "network.hidden": [self.hidden] if isinstance(self.hidden, Integral) else self.hidden,
+            "network.convolutions": self.convolutions,
+            "network.kernel": self.kernel,
+            "network.pool": self.pool,
+            "training.algorithm": self.algorithm,
             "training.rule": self.rule,
             "training.epochs": self.epochs,
             "training.learning_rate": self.learning_rate,

@@ -103,6 +103,20 @@ class Findings:
         """Under the first method; None if the data gives no verdict."""
         return self.passes()
 
+    @property
+    def algorithms(self) -> list[Method]:
+        """Under the first method's rule: the best way to pulse the weights directly, and then
+        each algorithm. None of them, for an engine that has no algorithms."""
+        own = [method for method in self.outcomes[DEVICE] if method.rule == self.method.rule]
+        direct = [method for method in own if not method.algorithm]
+        best = max(direct, key=lambda method: self.accuracy(DEVICE, method).mean)
+        return [best, *(m for m in own if m.algorithm)] if len(own) > len(direct) else []
+
+    @property
+    def needed(self) -> Method | None:
+        """The first of those with which it learns."""
+        return next((method for method in self.algorithms if self.passes(DEVICE, method)), None)
+
     @cached_property
     def effects(self) -> list[Effect]:
         """The costliest imperfection first."""

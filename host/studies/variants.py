@@ -46,6 +46,8 @@ class Outcome:
     accuracies: list[float]
     curves: list[list[float]] = field(default_factory=list)
     details: Details | None = field(default=None, compare=False)
+    cost: Row | None = None
+    """Of a weight, with the first seed."""
 
     @property
     def at_the_edge(self) -> bool:
@@ -109,7 +111,8 @@ class Trainer:
         runs = [self._run(keys, rate, seed, self.data, whole) for seed in self.seeds]
         accuracies = [result.figures["accuracy"] for _, result in runs]
         curves = [curve_of(result) for _, result in runs]
-        return Outcome(search, rate, accuracies, curves, _details(runs) if detailed else None)
+        cost = runs[0][0].weight_cost(runs[0][1].figures)
+        return Outcome(search, rate, accuracies, curves, _details(runs) if detailed else None, cost)
 
     def floating(self, hidden: tuple[int, ...], epochs: int | None) -> Outcome:
         epochs = epochs or -(-FLOAT_PRESENTATIONS // len(self.data.train_y))

@@ -22,7 +22,8 @@ def percent(estimate: Estimate) -> str:
 def verdict(found: Findings) -> list[str]:
     lines = [_opening(found)]
     if (mark := found.pass_mark) is not None:
-        lines += [*_criterion(found, mark), _limit(found), *_targets(found), *_doubts(found)]
+        lines += [*_criterion(found, mark), *_algorithms(found), _limit(found)]
+        lines += [*_targets(found), *_doubts(found)]
     lines += _rivalry(found)
     taken = found.details.figures.get("assumptions", ()) if found.details else ()
     lines += assumed([each for each in taken if not each.startswith("no ")])  # Those follow.
@@ -68,6 +69,31 @@ def _criterion(found: Findings, mark: float) -> Iterator[str]:
         yield f"It cannot take {' or '.join(schemes)}, since {reason}."
     if edge := [str(method) for method, outcome in methods.items() if outcome.at_the_edge]:
         yield f"Under {listed(edge)} the best {found.plan.rates.key} is the last that can be tried."
+
+
+def _algorithms(found: Findings) -> Iterator[str]:
+    if not (methods := found.algorithms):
+        return
+    needed, rule = found.needed, f"Under the {found.method.rule} rule"
+    if needed is None:
+        yield f"{rule} no algorithm makes it learn."
+    elif needed.algorithm:
+        also = [m.algorithm for m in methods if m.algorithm and found.passes(DEVICE, m)]
+        yield f"{rule} it needs {' or '.join(also)}: direct pulses do not make it learn."
+    else:
+        yield f"{rule} it needs no algorithm: direct pulses with {needed.scheme} make it learn."
+    costs = [
+        "{} gives {:.1%} for {devices} device{s}, {digital_bits} digital bits and {pulses:,.0f} "
+        "pulses".format(
+            method.algorithm or f"direct {method.scheme}",
+            found.accuracy(DEVICE, method).mean,
+            s="s" if cost["devices"] > 1 else "",
+            **cost,
+        )
+        for method in methods
+        if (cost := found.outcomes[DEVICE][method].cost)
+    ]
+    yield f"For each weight, references aside: {'; '.join(costs)}."
 
 
 def _limit(found: Findings) -> str:
@@ -135,10 +161,13 @@ def _under(found: Findings, method: Method) -> str:
 def method_table(found: Findings) -> Table:
     """A row for each rule and scheme."""
     header = ["method", "accuracy", "learns", "rate"]
+    header += ["devices", "digital bits", "pulses a weight"] if found.algorithms else []
     rows, said = [], {True: "yes", False: "no", None: "no verdict"}
     for method in sorted(found.outcomes[DEVICE], key=str, reverse=True):
         rate, passes = found.outcomes[DEVICE][method].rate, found.passes(DEVICE, method)
         row = [str(method), percent(found.accuracy(DEVICE, method)), said[passes], f"{rate:g}"]
+        if cost := found.outcomes[DEVICE][method].cost:
+            row += [str(cost["devices"]), str(cost["digital_bits"]), f"{cost['pulses']:,.0f}"]
         if method in found.outcomes.get(RIVAL, ()):
             row += [percent(found.accuracy(RIVAL, method)), points(found.gain(RIVAL, method))]
         elif found.rival:

@@ -12,7 +12,8 @@ from synloom.sim_models.binary.shape import PaperShape, WindowedShape
 from synloom.sim_models.cellular.shape import CellularShape
 from synloom.sim_models.graph.shape import GraphShape, LayerShape
 from synloom.sim_models.perturb.shape import PerturbShape
-from synloom.sim_models.pulse.shape import PulseShape, TimingShape
+from synloom.sim_models.pulse.formats import MIXED_PRECISION, TIKI_TAKA
+from synloom.sim_models.pulse.shape import ConvolutionShape, PulseShape, TimingShape
 from synloom.sim_models.window import Window
 
 GRAPH = (
@@ -49,5 +50,19 @@ DESIGNS = {
         PulseBuild(3, True),
     ),
     "graph": GraphDesign(GraphShape((5, 7, 3), GRAPH, 16, noisy=True), GraphBuild(4, 2)),
+    "pulse-tiki-taka": PulseDesign(
+        PulseShape((7, 8, 5), physical=True, trace=True, algorithm=TIKI_TAKA), PulseBuild(3, True)
+    ),
+    "pulse-mixed-convolutions": PulseDesign(
+        PulseShape(
+            (56, 3),
+            physical=True,
+            tile_rows=5,
+            wires=True,
+            algorithm=MIXED_PRECISION,
+            convolutions=(ConvolutionShape(7, 8, 1, 3, 2, 2), ConvolutionShape(3, 3, 3, 4, 2, 1)),
+        ),
+        PulseBuild(3, True, 2),
+    ),
     "pulse-timing": TimingDesign(TimingShape(7), TimingBuild()),
 }

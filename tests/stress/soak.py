@@ -105,6 +105,30 @@ def pulse(rng, count, folder):
     }, labelled(rng, count, picture=False)
 
 
+def pulse_algorithms(rng, count, folder):
+    """The same, under any algorithm, and half of the time behind convolutions."""
+    experiment, data = pulse(rng, count, folder)
+    training = experiment["training"]
+    training["algorithm"] = rng.choice(["direct", "mixed-precision", "tiki-taka"])
+    training["substeps"] = rng.choice([1, 2, 5])
+    if training["algorithm"] == "tiki-taka":
+        training |= {"scheme": "reference", "chop_readings": rng.choice([1, 1, 64])}
+        training["reference_error_share"] = rng.choice([0, 0.05])
+    if training["algorithm"] != "direct" and rng.random() < 0.5:
+        return experiment, data
+    data = labelled(rng, max(count // 8, 8), picture=True)
+    side, network = min(data[0].shape[1:]), {"convolutions": [], "kernel": [], "pool": []}
+    for _ in range(rng.randint(1, 2)):
+        kernel = rng.randint(1, min(side, 3))
+        pool = rng.randint(1, min(side - kernel + 1, 3))
+        side = (side - kernel + 1) // pool
+        for key, value in zip(network, (rng.randint(1, 5), kernel, pool), strict=True):
+            network[key].append(value)
+    experiment["network"] |= network
+    experiment["build"]["copies"] = rng.randint(1, 3)
+    return experiment, data
+
+
 def perturb(rng, count, folder):
     return {
         "engine": "perturb",

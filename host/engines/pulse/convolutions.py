@@ -14,7 +14,7 @@ def convolutions_of(network: Network, data: Dataset) -> tuple[ConvolutionShape, 
     if data.picture is None:
         raise SynloomError(
             f"network.convolutions needs pictures, and {data.name} has rows of features: "
-            "give samples with a height and a width"
+            "give samples with a height and a width, or PulseClassifier a picture"
         )
     height, width = data.picture
     size, found = (height, width, data.features // (height * width)), []

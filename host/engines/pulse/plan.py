@@ -21,18 +21,25 @@ NOT_MODELLED = (
 
 def _exhausting(job: PulseJob, figures: Mapping[str, Any]) -> bool:
     """Over a pulse for every weight and sample, as when erases never end."""
-    return bool(figures["counters"]["pulses"] > job.shape.pairs * figures["train_samples"])
+    return bool(figures["counters"]["pulses"] > job.shape.products * figures["train_samples"])
+
+
+def _method(rule: str, scheme: str, algorithm: str = "") -> Method:
+    keys = {"rule": rule, "scheme": scheme, "algorithm": algorithm or "direct"}
+    return Method(rule, scheme, {f"training.{key}": x for key, x in keys.items()}, algorithm)
 
 
 def plan(experiment: PulseExperiment, fitted: Mapping[str, Any]) -> Plan:
     """``fitted`` holds the figures that only the fit knows."""
     device, impossible = experiment.device.load(), {}
     if device.potentiation_only:
-        impossible = dict.fromkeys(("push-pull", "reference"), "no depression was measured")
+        impossible = dict.fromkeys(("push-pull", "reference", "tiki-taka"), "no depression was measured")
     elif not can_be_erased(device):
         impossible = {"refresh": "its depression does not erase it"}
+    if experiment.readout.noise == "fixed" and device.read_noise_share:
+        impossible.setdefault("tiki-taka", "its read noise is of one fixed size")
     methods = [
-        Method(rule, scheme, {"training.rule": rule, "training.scheme": scheme})
+        _method(rule, scheme)
         for rule in ("plain", "gated")
         for scheme in ("reference", "push-pull", "refresh")
         if scheme not in impossible
@@ -43,6 +50,10 @@ def plan(experiment: PulseExperiment, fitted: Mapping[str, Any]) -> Plan:
         if SCHEMES[method.scheme]
         == scheme_of(experiment.with_keys({"training.rule": method.rule}), device)
     ]
+    single = "refresh" if device.potentiation_only else "reference"
+    methods.append(_method("plain", single, "mixed-precision"))
+    if "tiki-taka" not in impossible:
+        methods.append(_method("plain", single, "tiki-taka"))
 
     doubts: dict[str, Keys] = {}
     if device.read_noise_share and fitted.get("measured_read_noise"):
@@ -68,7 +79,7 @@ def plan(experiment: PulseExperiment, fitted: Mapping[str, Any]) -> Plan:
         impossible=impossible,
         rates=Rates("training.learning_rate", 1, 3, 3**-6, 3**6, _exhausting),
         presentations=16_000,
-        hidden=tuple(experiment.network.hidden),
+        hidden=None if experiment.network.convolutions else tuple(experiment.network.hidden),
         imperfections={name: each for name, each in found.items() if each},
         doubts=doubts,
         not_given=(*absent, *(["depression"] if device.potentiation_only else [])),
