@@ -136,7 +136,9 @@ def speed():
         name: {preset.format(d): rate(preset.format(d)) for d in ("ReRamES", "Capacitor")}
         for name, preset in PRESETS.items()
     }
-    return rates | {"convolutions": {"IdealizedPreset": rate("IdealizedPreset", convolutional, 5000)}}
+    return rates | {
+        "convolutions": {"IdealizedPreset": rate("IdealizedPreset", convolutional, 5000)}
+    }
 
 
 if __name__ == "__main__":

@@ -44,11 +44,18 @@ def percent(preset, keys, seeds=SEEDS, **options):
 
 def peer(task):
     with tempfile.TemporaryDirectory() as folder:
-        kept = Path(ARGUMENTS.keep if ARGUMENTS.keep and task != "speed" else folder, f"{task}.json")
+        kept = Path(
+            ARGUMENTS.keep if ARGUMENTS.keep and task != "speed" else folder, f"{task}.json"
+        )
         if not kept.exists():
             names, path = ("train_x", "train_y", "test_x", "test_y"), Path(folder, "mnist.npz")
             np.savez(path, **{name: getattr(mnist(), name) for name in names})
-            command = [ARGUMENTS.peer, Path(__file__).with_name("aihwkit_algorithms.py"), path, task]
+            command = [
+                ARGUMENTS.peer,
+                Path(__file__).with_name("aihwkit_algorithms.py"),
+                path,
+                task,
+            ]
             environment = os.environ | {"OMP_NUM_THREADS": "1"}
             kept.write_bytes(subprocess.check_output(command, env=environment))
         return json.loads(kept.read_text().splitlines()[-1])

@@ -65,7 +65,11 @@ class Assessment(Findings):
             return [
                 {"rule": m.rule, "scheme": m.scheme, "learns": self.passes(variant, m)}
                 | {"accuracy": asdict(self.accuracy(variant, m)), "rate": outcome.rate}
-                | ({"algorithm": m.algorithm or "direct", "cost": outcome.cost} if outcome.cost else {})
+                | (
+                    {"algorithm": m.algorithm or "direct", "cost": outcome.cost}
+                    if outcome.cost
+                    else {}
+                )
                 | ({"difference": asdict(self.gain(RIVAL, m))} if variant == RIVAL else {})
                 for m, outcome in self.outcomes[variant].items()
             ]

@@ -192,7 +192,9 @@ class TikiTaka(Algorithm):
         found = []
         for ahead in range(2):
             sweeps = (self.turns[x.turn_bits :][: 1 << f.CHOP_BITS] for x in self.shape.layers)
-            each = [delayed(m, chosen(self.settings.chop_bits, delayed(m, n + ahead))) for n in sweeps]
+            each = [
+                delayed(m, chosen(self.settings.chop_bits, delayed(m, n + ahead))) for n in sweeps
+            ]
             found.append(delayed(m, chosen(self.o.layer, each)))
         return found
 

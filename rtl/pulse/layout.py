@@ -195,7 +195,12 @@ def network_layout(shape: PulseShape, lanes: int) -> Layout:
     level = "A feature, as the level on its line."
     turns = Counter("turns", meaning="Turns so far, which choose the fast rows and the choppers.")
     return Layout(
-        settings=(*tile_settings(shape), *readout_settings(shape), *rule_settings(shape), *algorithm_settings(shape)),
+        settings=(
+            *tile_settings(shape),
+            *readout_settings(shape),
+            *rule_settings(shape),
+            *algorithm_settings(shape),
+        ),
         counters=(
             Counter("step", 32, meaning="Samples so far, which keys the random draws."),
             Counter(

@@ -121,7 +121,9 @@ class PulseEngine(Core):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         design, settings, shape = self.design, self.settings, self.design.shape
-        m.submodules.tile = tile = Tile(shape, design.lanes, not design.build.overlap, design.copies)
+        m.submodules.tile = tile = Tile(
+            shape, design.lanes, not design.build.overlap, design.copies
+        )
         m.submodules.reader = reader = Reader(shape, design.lanes, self.layout, design.copies)
         m.submodules.contest = contest = Contest(shape.labels, f.SCORE_BITS)
         m.submodules.trainer = trainer = Trainer(shape)
@@ -187,7 +189,9 @@ class PulseEngine(Core):
         ]
         return m
 
-    def _add_algorithm(self, m: Module, tile: Tile, trainer: Trainer, programmer: Programmer) -> Any:
+    def _add_algorithm(
+        self, m: Module, tile: Tile, trainer: Trainer, programmer: Programmer
+    ) -> Any:
         shape = self.design.shape
         m.submodules.algorithm = algorithm = (TikiTaka if shape.fast else MixedPrecision)(shape)
         hand_over(m, self.settings, algorithm)
@@ -211,7 +215,9 @@ class PulseEngine(Core):
         errors: Any,
     ) -> Convolver:
         design, shape = self.design, self.design.shape
-        m.submodules.convolver = convolver = Convolver(shape, design.lanes, design.copies, self.layout)
+        m.submodules.convolver = convolver = Convolver(
+            shape, design.lanes, design.copies, self.layout
+        )
         m.submodules.retracer = retracer = Retracer(shape)
         for one, other in (
             (convolver.accesses, reader.convolving),

@@ -221,7 +221,10 @@ class Programmer(wiring.Component):
         size = self._carry(size, at - 2)
         rates = (chosen(self.passes.layer, settings[name]) for name in ("line_rate", "column_rate"))
         bound = delayed(m, size * delayed(m, Mux(of_lines, *rates)))
-        certain = delayed(m, size.any() & (settings.rule == f.SIGN))
+        signs = settings.rule == f.SIGN
+        if self.shape.convolutions:
+            signs &= self.passes.layer >= self.shape.first_dense
+        certain = delayed(m, size.any() & signs)
         fires = delayed(m, (self.tile.draw[-f.CHANCE_BITS :] < bound) | certain)
         row, column, sign = (
             self._carry(x, at + 1) for x in (op["row"], op["column"], op["error"][-1])

@@ -262,7 +262,11 @@ class Reader(wiring.Component):
 
     def _pass_on(self, m: Module, valid: Any, score: Any) -> None:
         """Send a hidden layer's outputs to the next one's list, and the last's to ``scores``."""
-        layers, first, column = self.shape.layers, self.shape.first_dense, self.scores.payload.column
+        layers, first, column = (
+            self.shape.layers,
+            self.shape.first_dense,
+            self.scores.payload.column,
+        )
         layer, count = Signal(self.shape.layer_bits, init=first), Signal.like(column)
         last, level = layer == len(layers) - 1, level_of(score)
         m.d.comb += [self.scores.valid.eq(valid & last), column.eq(count)]

@@ -177,7 +177,9 @@ class Retracer(wiring.Component):
             winners.write.eq(written.valid),
             winners.read_address.eq(cell),
             totals.read_address.eq(Mux(adding, target, cell)),
-            totals.write_address.eq(Mux(written.valid, written.payload.address, delayed(m, target, 3))),
+            totals.write_address.eq(
+                Mux(written.valid, written.payload.address, delayed(m, target, 3))
+            ),
             totals.write_data.eq(Mux(written.valid, 0, total | (total == -f.FULL - 1))),
             totals.write.eq(written.valid | delayed(m, adding, 3, reset=True)),
         ]

@@ -71,7 +71,9 @@ class Scan(wiring.Component):
                 m.d.sync += end.eq(chosen(self.layer, [count == 1 for count in counts]))
             with m.Elif(self.advance & turning):
                 m.d.sync += [left.eq(left - 1), end.eq(left == 1)]
-            jumps = [(stride - b) % (1 << len(jump)) for (_, stride), b in zip(loop, back, strict=True)]
+            jumps = [
+                (stride - b) % (1 << len(jump)) for (_, stride), b in zip(loop, back, strict=True)
+            ]
             with m.If(turning):
                 m.d.comb += jump.eq(chosen(self.layer, jumps))
             back = [b + (count - 1) * stride for (count, stride), b in zip(loop, back, strict=True)]

@@ -248,7 +248,9 @@ class Tile(wiring.Component):
         if shape.fixed_noise:
             m.d.comb += self.read.sum.payload.chance.eq(draws.draw)
         for copy in range(1, self.copies):
-            m.d.comb += self.read.sum.payload.more[copy - 1].eq(self._copy(m, copy, crossbar, draws))
+            m.d.comb += self.read.sum.payload.more[copy - 1].eq(
+                self._copy(m, copy, crossbar, draws)
+            )
         return m
 
     def _sensed(self, copy: int) -> Any:

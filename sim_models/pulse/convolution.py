@@ -164,7 +164,10 @@ def learn_positions(
     maps: Maps,
     lists: Lists,
 ) -> None:
-    """At each position that won a pool and has an error: send that back, and then pulse."""
+    """At each position that won a pool and has an error: send that back, and then pulse.
+
+    A kernel serves many positions, so it fires by chance under the sign rule too.
+    """
     k = layer.number
     levels, rows, odds = lists.levels[k], lists.rows[k], lists.odds[k]
     columns, errors, offsets = lists.columns[k], lists.errors[k], maps.offsets[k]
@@ -193,7 +196,7 @@ def learn_positions(
                     at = corner + offsets[units[u]]
                     maps.errors[at] = min(max(maps.errors[at] + sent[u], -f.FULL), f.FULL)
             lines = driven_rows(layer, levels, rows)
-            enter(layer, rows[:lines], levels, wrong, errors, s.rule, odds)
+            enter(layer, rows[:lines], levels, wrong, errors, f.PLAIN, odds)
             for slot in range(s.last_position_slot + 1):
                 own = draw(s.key, step ^ slot << (32 - f.SLOT_BITS)) ^ salt
                 pulse_slot(layer, odds, lines, count, own, s, devices, accumulators, lists.fired)

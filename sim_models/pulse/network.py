@@ -207,7 +207,18 @@ class PulseModel(Model):
                 c = shape.convolutions[k]
                 pooling = c.pools, c.pool**2, shape.map_starts[k + 1]
             own = (self.settings.get(name, absent)[k] for name in LAYER_SETTINGS)
-            layers.append((*sizes, shape.tile_rows, shape.wires, *places, *address, layer.turn_bits, *pooling, *own))
+            layers.append(
+                (
+                    *sizes,
+                    shape.tile_rows,
+                    shape.wires,
+                    *places,
+                    *address,
+                    layer.turn_bits,
+                    *pooling,
+                    *own,
+                )
+            )
             first_pair, first_weight = first_pair + layer.pairs, first_weight + layer.rows * stride
         return np.array(layers, LAYER)
 

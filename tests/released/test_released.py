@@ -13,7 +13,15 @@ from synloom.host.runs import fingerprint
 
 DIGESTS = tomllib.loads((HERE / "digests.toml").read_text())
 EXPECTED = json.loads((HERE / "expected.json").read_text())
-NEWER_PRESETS = {"digits-onnx", "digits-perturb", "mnist-perturb", "mnist-cnn", "fashion-cnn", "mnist-mixed", "mnist-tiki-taka"}
+NEWER_PRESETS = {
+    "digits-onnx",
+    "digits-perturb",
+    "mnist-perturb",
+    "mnist-cnn",
+    "fashion-cnn",
+    "mnist-mixed",
+    "mnist-tiki-taka",
+}
 COUNTED_BY_THE_JOB = {
     *("one_pulse_reset", "read_noise_floor_share", "drift_exponent", "relaxation_seconds"),
     *("physical", "ends", "tile_rows", "wires", "fixed_noise", "trace"),

@@ -181,7 +181,7 @@ def graph(rng, count, folder):
     }, (x, np.arange(len(x)) % sizes[-1][2])
 
 
-KINDS = [paper, windowed, pulse, perturb, cellular, node, graph]
+KINDS = [paper, windowed, pulse, perturb, cellular, node, graph, pulse_algorithms]
 
 
 def random_job(number, count, folder):

@@ -102,7 +102,9 @@ class ColourJob(PulseJob):
     def derive_shape(self) -> PulseShape:
         network, planes = self.experiment.network, self.experiment.colour.planes
         if network.convolutions:
-            raise SynloomError("the colour task has dense layers only: leave out network.convolutions")
+            raise SynloomError(
+                "the colour task has dense layers only: leave out network.convolutions"
+            )
         if planes > 1 and (network.hidden or network.bias):
             raise SynloomError(
                 "three colour planes are one layer with no bias: "

@@ -62,7 +62,9 @@ def costs(
     one_read = reads = None
     if device.g_max is not None:
         load = pairs = 0.0
-        for k, (x, layer) in enumerate(zip(periphery.levels(codes, inputs), shape.split(g), strict=True)):
+        for k, (x, layer) in enumerate(
+            zip(periphery.levels(codes, inputs), shape.split(g), strict=True)
+        ):
             power = np.square(x / 2**f.LEVEL_BITS).mean(axis=0) * layers[k].positions
             load += float(power @ layer.sum(axis=(1, 2)))
             # The counter has all of a convolution's rows, driven or not.

@@ -76,7 +76,11 @@ class PulseJob(ClassifierJob):
         steps, shape = self.stages * len(self.data.train_y) + tests + 1, self.shape
         refuse_over(
             "lower network.convolutions or the pictures' size",
-            ("levels in the convolutions' maps", shape.map_starts[-1] - shape.inputs, MAX_MAP_CELLS),
+            (
+                "levels in the convolutions' maps",
+                shape.map_starts[-1] - shape.inputs,
+                MAX_MAP_CELLS,
+            ),
             ("inputs over all positions", shape.patch_cells, MAX_PATCH_CELLS),
         )
         refuse_over(
@@ -92,7 +96,9 @@ class PulseJob(ClassifierJob):
         if training.save_pulses is not None:
             self.files = (pulse_path(training.save_pulses),)
         self.trained = trained_network(experiment.start, shape, self.data)
-        self.tuning = tune(experiment, shape, self.cells, self.encode(self.data.train_x), self.trained)
+        self.tuning = tune(
+            experiment, shape, self.cells, self.encode(self.data.train_x), self.trained
+        )
         self.settings = self.tuning.settings(shape, self.cells.span)
         self.periphery = Periphery(
             experiment, shape, self.cells, self.tuning.shifts, self.tuning.margin
@@ -130,7 +136,7 @@ class PulseJob(ClassifierJob):
         }
 
     def pairs(self, codes: Array) -> Array:
-        """G+ and G− as the passes read them: under Tiki-Taka, a weight's device and its reference."""
+        """G+ and G− as the passes read them: under Tiki-Taka, G− is the reference."""
         if not self.shape.fast:
             return codes
         return np.stack([codes[:, 0], np.full(len(codes), self.physics["reference"])], axis=1)
@@ -231,7 +237,9 @@ class PulseJob(ClassifierJob):
     def run_stage(self, session: Session, stage: int) -> Row:
         events, before = None, {}
         if self.trained and not stage:
-            before["accuracy_as_programmed"] = self.test(session, session.read("conductances"), True)
+            before["accuracy_as_programmed"] = self.test(
+                session, session.read("conductances"), True
+            )
         self.begin_training(session, stage)
         if self.shape.trace:
             session.configure(trace=1)

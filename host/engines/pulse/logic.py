@@ -31,7 +31,9 @@ def with_logic(shape: PulseShape, experiment: PulseExperiment, cells: Cells) -> 
         raise SynloomError("array.wire_ohms does not apply to separate colour planes: leave it out")
     algorithm = ALGORITHMS[experiment.training.algorithm]
     if algorithm and shape.planes > 1:
-        raise SynloomError("separate colour planes are pulsed directly: leave out training.algorithm")
+        raise SynloomError(
+            "separate colour planes are pulsed directly: leave out training.algorithm"
+        )
     if fixed and (shape.convolutions or algorithm == f.TIKI_TAKA):
         raise SynloomError(
             'readout.noise = "fixed" models neither convolutions nor tiki-taka: leave it out'

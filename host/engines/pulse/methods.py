@@ -88,7 +88,7 @@ def assumptions(experiment: PulseExperiment, device: PulseDevice, scheme: int) -
         yield f"each weight's reference is set exactly to {level}"
     if training.algorithm == "tiki-taka":
         error = f"{100 * training.reference_error_share:g}%"
-        yield f"the fast devices' references are off by a σ of {error} of the range, and need no ADC"
+        yield f"fast devices are read with no ADC, against references with a σ of {error} of range"
     if device.stepped_pulses:
         yield "each write is preceded by a read, which chooses its pulse"
     yield from reading_assumptions(device, experiment.readout.adc_bits, experiment.array.wire_ohms)

@@ -33,7 +33,9 @@ def plan(experiment: PulseExperiment, fitted: Mapping[str, Any]) -> Plan:
     """``fitted`` holds the figures that only the fit knows."""
     device, impossible = experiment.device.load(), {}
     if device.potentiation_only:
-        impossible = dict.fromkeys(("push-pull", "reference", "tiki-taka"), "no depression was measured")
+        impossible = dict.fromkeys(
+            ("push-pull", "reference", "tiki-taka"), "no depression was measured"
+        )
     elif not can_be_erased(device):
         impossible = {"refresh": "its depression does not erase it"}
     if experiment.readout.noise == "fixed" and device.read_noise_share:

@@ -33,5 +33,10 @@ def save_pulses(path: Path, shape: PulseShape, events: Array) -> None:
         for start in range(0, len(sample), ROWS_AT_ONCE):
             part = slice(start, start + ROWS_AT_ONCE)
             *place, side = shape.locate(address[part])
-            columns = sample[part], *place, np.where(side, "fast" if shape.fast else "G-", "G+"), ACTIONS[action[part]]
+            columns = (
+                sample[part],
+                *place,
+                np.where(side, "fast" if shape.fast else "G-", "G+"),
+                ACTIONS[action[part]],
+            )
             writer.writerows(zip(*(column.tolist() for column in columns), strict=True))

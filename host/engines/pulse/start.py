@@ -143,7 +143,9 @@ def _check_shape(
 ) -> None:
     convolutions = [stage for stage in layers if stage.pool]
     picture = (*(data.picture or ()), 1)
-    fits = network.size == picture if network.size[:2] != (1, 1) else network.size[2] == data.features
+    fits = (
+        network.size == picture if network.size[:2] != (1, 1) else network.size[2] == data.features
+    )
     order = np.arange(data.features) if network.order is None else network.order.ravel()
     if not fits or (np.diff(order) != 1).any() or network.sizes[-1][2] != shape.labels:
         raise SynloomError(
