@@ -113,7 +113,8 @@ class Trainer(wiring.Component):
         with m.If(self.finished):
             m.d.comb += [lines.clear.eq(-1), errors.clear.eq(-1)]
 
-        again, last_slot = top, settings.last_slot
+        again: Any = top
+        last_slot = settings.last_slot
         if bottom:
             convolving = self.retrace.valid
             with m.If(self.retrace.ready):

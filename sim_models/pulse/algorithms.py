@@ -13,7 +13,7 @@ from .tile import READS, TURNS, Devices, operate, power_of, read_noise, renew, v
 
 
 @register_jitable(inline="always")
-def accumulate(accumulators: Array, place: int, amount: int, judged: int, s: Settings) -> Any:
+def accumulate(accumulators: Array, place: Any, amount: int, judged: int, s: Settings) -> Any:
     """Add to a weight's accumulator, and if ``judged`` give the step that clears it: 1, −1 or 0."""
     total = min(max(accumulators[place] + amount, ~s.most_gathered), s.most_gathered)
     step = judged * (1 if total >= s.threshold else -1 if total <= -s.threshold else 0)

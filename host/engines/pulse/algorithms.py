@@ -19,7 +19,7 @@ SUBSTEP, FEWEST_SUBSTEPS = 0.0008, 8
 """The share of the range that one step of the rule should stand for."""
 SWEEPS, FEWEST_UPDATES, MOST_UPDATES = 2000, 4, 128
 """Every fast row is read once in a 2,000th of the run's samples, but within so many updates."""
-BLURRED_SUBSTEPS, BLURRED_THRESHOLD, BLURRED_CHOP_BITS = 1, 0.1, 9
+BLURRED_SUBSTEPS, BLURRED_THRESHOLD, BLURRED_CHOP_BITS = 2, 0.1, 9
 """For a fast device whose change from one reading to the next is lost in their noise."""
 ROOM = 0.3
 """The share of the range that a fast device's reading may have and still fit its accumulator."""
@@ -61,26 +61,36 @@ def chop_bits(training: Training, device: PulseDevice) -> int:
     return BLURRED_CHOP_BITS if blurred else 0
 
 
+def holds_a_mean(training: Training, shape: PulseShape, device: PulseDevice) -> bool:
+    """Between slow flips a fast device settles at the mean gradient, whatever its rate. So its
+    rate stays up, which keeps that mean recent, and the turns grow fewer instead."""
+    return shape.fast and chop_bits(training, device) > 0
+
+
 def substeps_of(training: Training, shape: PulseShape, device: PulseDevice) -> int:
     if not shape.algorithm:
         return 1
-    slow = shape.fast and chop_bits(training, device)
+    slow = holds_a_mean(training, shape, device)
     return training.substeps or (BLURRED_SUBSTEPS if slow else _usual_substeps(device))
 
 
 def algorithm_settings(
-    training: Training, shape: PulseShape, cells: Cells, presentations: int
+    training: Training, shape: PulseShape, cells: Cells, presentations: int, share: float = 1
 ) -> dict[str, Any]:
+    """The learning rate has fallen to ``share`` of itself."""
     device, codes = cells.device, cells.span * f.TOP
     substeps = substeps_of(training, shape, device)
     if not shape.fast:
         return {"threshold": substeps} if shape.algorithm else {}
     chops, most = chop_bits(training, device), (1 << shape.accumulator_bits - 1) - 1
+    updates = min(max(presentations // SWEEPS, FEWEST_UPDATES), MOST_UPDATES)
+    turns = 2**shape.row_bits / updates * (share if chops else 1)
     # Readings of alternate sign add up to half of what the fast device was given.
-    threshold = BLURRED_THRESHOLD if chops else substeps * _resting_step(device) / 2
+    threshold = substeps * _resting_step(device) / 2
+    if chops:
+        threshold = BLURRED_THRESHOLD * math.sqrt(MOST_UPDATES / updates)
     room = threshold + ROOM + 2 * training.reference_error_share
     shift = min(math.ceil(math.log2(max(room * codes / most, 1))), 2**f.TRANSFER_SHIFT_BITS - 1)
-    updates = min(max(presentations // SWEEPS, FEWEST_UPDATES), MOST_UPDATES)
     spread = training.reference_error_share * codes / f.bell_sigma(f.DEVICE_BELL_BITS)
     reference = cells.code(zero_level(shape, device))
     return {
@@ -90,5 +100,5 @@ def algorithm_settings(
         "reference_spread": int(to_fixed(spread, f.SPREAD_SHIFT)),
         "transfer_shift": shift,
         "chop_bits": chops,
-        "last_turn": min(math.ceil(2**shape.row_bits / updates), 2**f.TURN_BITS) - 1,
+        "last_turn": min(math.ceil(turns), 2**f.TURN_BITS) - 1,
     }

@@ -23,7 +23,7 @@ from ...data.dataset import Dataset
 from ...runs.classifier import ClassifierJob
 from ...runs.job import Copy, Row, refuse_over
 from ...runs.session import Phase, Session
-from .algorithms import algorithm_settings, symmetry_point, zero_level
+from .algorithms import algorithm_settings, holds_a_mean, symmetry_point, zero_level
 from .cells import Cells
 from .convolutions import convolutions_of
 from .drift import POINTS, drifted, drifted_by_bins, moments
@@ -109,8 +109,8 @@ class PulseJob(ClassifierJob):
             self.physics = self.cells.refresh_settings() | {"loudness": loudness}
         if shape.ends:
             self.physics |= self.cells.ends._asdict()
-        presentations = self.stages * len(self.data.train_y)
-        self.physics |= algorithm_settings(training, shape, self.cells, presentations)
+        self.presentations = self.stages * len(self.data.train_y)
+        self.physics |= algorithm_settings(training, shape, self.cells, self.presentations)
 
     def with_keys(self, keys: Mapping[str, Any]) -> "PulseJob":
         """The same data and device under other keys, without reading either again."""
@@ -217,11 +217,17 @@ class PulseJob(ClassifierJob):
         if self.outputs and "programmed" in self.outputs:
             self.outputs = dict(self.outputs)
             self._load(session, self.outputs.pop("programmed"))
+        training, progress = self.experiment.training, min(stage / max(self.stages - 1, 1), 1)
+        share, steady = (
+            training.final_rate_share**progress,
+            holds_a_mean(training, self.shape, self.device),
+        )
         session.configure(
             learn=1,
-            rule=RULES[self.experiment.training.rule],
+            rule=RULES[training.rule],
             **({} if self.shape.fast else {"scheme": self.tuning.scheme}),
-            **self.tuning.rates(min(stage / max(self.stages - 1, 1), 1)),
+            **self.tuning.rates(0 if steady else progress),
+            **algorithm_settings(training, self.shape, self.cells, self.presentations, share),
         )
         if self.shape.trace:
             session.configure(trace=0)

@@ -28,7 +28,10 @@ def scores_of(job, weights, picture, rounded=np.asarray):
     x = picture.reshape(8, 8, 1).astype(float)
     for c, w, shift in zip(job.shape.convolutions, weights, job.tuning.shifts, strict=False):
         kernels = w[:-1].T.reshape(c.channels, c.kernel, c.kernel, c.depth)
-        z = np.concatenate([correlate(x, k, "valid", "direct") for k in kernels], axis=2) + f.FULL * w[-1]
+        z = (
+            np.concatenate([correlate(x, k, "valid", "direct") for k in kernels], axis=2)
+            + f.FULL * w[-1]
+        )
         down, across, _ = c.pooled
         z = z[: down * c.pool, : across * c.pool].reshape(down, c.pool, across, c.pool, -1)
         x = rounded(z.max(axis=(1, 3)) / 2 ** (shift + 4)).clip(0, f.FULL)
