@@ -1,7 +1,7 @@
 """Mixed precision, Tiki-Taka and trained convolutions: accuracy, speed and core rates.
 
     python benchmarks/pulse_algorithms.py accuracy [convolutions] [cycles] [devices] [speed]
-        [--peer PYTHON_WITH_AIHWKIT] [--keep FOLDER]
+        [--peer PYTHON_WITH_AIHWKIT] [--keep FOLDER] [--seeds N]
 
 `devices` and `speed` need the peer. Tuning it takes an hour, so `--keep` holds its answers.
 """
@@ -28,7 +28,7 @@ from synloom.sim_models.randomness import sample_order
 
 PRESETS = {"mixed-precision": "mnist-mixed", "tiki-taka": "mnist-tiki-taka"}
 NOISY = {"device.read_noise_share": 0.01, "device.variation_share": 0.3, "readout.adc_bits": 8}
-SEEDS, PEER_EPOCHS, SAMPLED = (1, 2, 3), 6, 400
+PEER_EPOCHS, SAMPLED = 6, 200
 
 
 @cache
@@ -36,7 +36,8 @@ def mnist():
     return load_job("mnist-mlp").data
 
 
-def percent(preset, keys, seeds=SEEDS, **options):
+def percent(preset, keys, **options):
+    seeds = range(1, ARGUMENTS.seeds + 1)
     data = None if preset == "fashion-cnn" else mnist()
     runs = [synloom.run(preset, data, overrides=keys, seed=seed, **options) for seed in seeds]
     return ", ".join(f"{100 * run.figures['accuracy']:.2f}" for run in runs)
@@ -100,7 +101,7 @@ def devices():
     for name in peer("tables"):
         cells = []
         for algorithm, preset in PRESETS.items():
-            cells.append(percent(preset, {}, (1,), device=fitted(name), epochs=PEER_EPOCHS))
+            cells.append(percent(preset, {}, device=fitted(name), epochs=PEER_EPOCHS))
             cells.append(f"{100 * theirs[algorithm][name]['accuracy']:.2f}")
         yield name, *cells
 
@@ -148,9 +149,11 @@ if __name__ == "__main__":
     tables = {table.__name__: table for table in (accuracy, convolutions, devices, speed, cycles)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", choices=tables)
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--peer")
     parser.add_argument("--keep")
     parser.add_argument("--presets", nargs="+", default=[*PRESETS.values(), "mnist-cnn"])
     ARGUMENTS = parser.parse_args()
     for chosen in ARGUMENTS.tables:
         print_table(tables[chosen]())
+        print(flush=True)

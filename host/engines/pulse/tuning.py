@@ -120,7 +120,8 @@ class Tuning:
     def rates(self, progress: float) -> dict[str, Any]:
         """The firing rates once ``progress``, from 0 to 1, of the run has passed."""
         training = self.experiment.training
-        pulses = np.array(self.pulses) * training.final_rate_share**progress * self.substeps
+        pulses = np.array(self.pulses) * training.final_rate_share**progress
+        pulses *= 1 if training.rule == "sign" else self.substeps
         slots = np.ones(len(pulses), int)
         kernels = slice(self.convolutions)
         for part, most in (kernels, MOST_COLUMN_RATE), (slice(self.convolutions, None), 1):

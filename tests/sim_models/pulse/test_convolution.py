@@ -50,14 +50,14 @@ def test_the_forward_pass_is_a_correlation_and_a_max_pool():
 
 def test_each_kernel_moves_along_the_gradient():
     keys = {"training.scheme": "push-pull"}
-    job, session = started(KEYS | keys | {"training.margin": 7.9, "training.learning_rate": 1})
+    job, session = started(KEYS | keys | {"training.margin": 7.9, "training.learning_rate": 0.2})
     codes, before = session.read("conductances"), weights_of(job, session)
     picture, label = job.data.train_x[0], job.data.train_y[0]
     scores = scores_of(job, before, picture)
     rival = np.where(np.arange(10) == label, -np.inf, scores).argmax()
     job.begin_training(session, 0)
     moved = [0, 0]
-    for _ in range(300):
+    for _ in range(1500):
         session.write("conductances", codes)
         session.train({"label": [label], "inputs": picture[None]}, None)
         moved = [
