@@ -1,5 +1,6 @@
 """Fitting a design to a board: its clock, serial rate and sample store."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -68,7 +69,7 @@ def fit(
             f"{board.name} has {resources.luts:,} LUTs, and the smallest design needs over "
             f"{LEAST_LUTS:,}: choose a larger board"
         )
-    needed = sum(region.element.bits * region.depth for region in design.layout.regions)
+    needed = sum(r.element.width * math.prod(r.shape) for r in design.layout.regions)
     if needed > resources.memory_bits:
         raise NoRoomError(
             f"this shape stores {needed:,} bits and {board.name} holds {resources.memory_bits:,}: "
