@@ -91,8 +91,8 @@ def accuracy():
 
 def convolutions():
     yield "ideal device", "by seed"
-    yield "mnist-cnn", percent("mnist-cnn", {})
-    yield "fashion-cnn", percent("fashion-cnn", {})
+    for preset in ARGUMENTS.presets or ("mnist-cnn", "fashion-cnn"):
+        yield preset, percent(preset, {})
 
 
 def devices():
@@ -124,7 +124,7 @@ def speed():
 def cycles():
     """The gateware trains on some samples from the middle of each of the golden model's epochs."""
     yield "cycles a sample on the ULX3S", "test", "training, by epoch", "mean"
-    for preset in ARGUMENTS.presets:
+    for preset in ARGUMENTS.presets or (*PRESETS.values(), "mnist-cnn"):
         job, means = load_job(preset, mnist()), []
         golden = begin(job, open_target(job, "golden"))
         with closing(open_target(job, "rtl", board="ulx3s-85f")) as machine:
@@ -152,7 +152,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--peer")
     parser.add_argument("--keep")
-    parser.add_argument("--presets", nargs="+", default=[*PRESETS.values(), "mnist-cnn"])
+    parser.add_argument("--presets", nargs="+")
     ARGUMENTS = parser.parse_args()
     for chosen in ARGUMENTS.tables:
         print_table(tables[chosen]())

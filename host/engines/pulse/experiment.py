@@ -80,8 +80,8 @@ class Training(Section):
     that give the rate."""
     revive: bool | None = None
     """Whether a silent hidden unit keeps a sixteenth of an error that would raise it. Without
-    this, noise silences units for good. Unset, it is on unless there are convolutions, or
-    one hidden layer of 64 units or more, which can spare some."""
+    this, noise silences units for good. Unset, it is on unless there is one hidden layer of 64
+    units or more, which can spare some; with convolutions, for direct pulses on a rough device."""
     refill_pulses: int = Field(2**REFILL_BITS - 1, ge=1, lt=2**REFILL_BITS)
     """The most pulses that a refresh may spend on writing a weight back."""
     substeps: int | None = Field(None, ge=1, le=MOST_SUBSTEPS)

@@ -61,6 +61,8 @@ BLURRED, BLUR = Recipe(1.5, REACH / 2, 0.15, 1.5, 0.05, 0.3), 0.02
 KERNEL_REACHES, KERNEL_SHARE, KERNEL_MOVE = (2.2, 0.62), 0.25, 0.02
 """Of the first convolution and of the later ones."""
 HEAD_REACH, HEAD_SHARE, HEAD_MOVE = 0.68, 0.1, 0.075
+PLAIN_HEAD_MARGIN, PLAIN_KERNEL_RATE = 0.5, 0.4
+"""Where every output has an error, and not only two."""
 MOST_COLUMN_RATE = 12
 """A position's errors are small, so its columns can fire at this rate, in one slot."""
 TRAINED_RATE = 0.25
@@ -218,6 +220,9 @@ def tune(
         gains[-1] = HEAD_REACH / math.sqrt(powers[-1])
         shares[:count], shares[-1] = [KERNEL_SHARE] * count, HEAD_SHARE
         moves = [KERNEL_MOVE] * count + [HEAD_MOVE / (depth - count)] * (depth - count)
+        if not gated:
+            recipe = recipe._replace(margin=PLAIN_HEAD_MARGIN)
+            moves = [PLAIN_KERNEL_RATE * move for move in moves]
     if trained:
         gains, moves = trained.gains, [TRAINED_RATE * move for move in moves]
         shares = [float(np.sqrt(3 * np.square(w).mean())) for w in trained.weights]
@@ -237,7 +242,8 @@ def tune(
         pulses.insert(0, training.learning_rate * moves[k] / (leverage * powers[k] * step))
         leverage *= shape.layers[k].inputs / 2 * max(shares[k], 0.3) ** 2 / 3 / 2**short
     fragile = depth > 2 or (depth == 2 and hidden[0] < ENOUGH_UNITS)
-    fragile &= not shape.convolutions
+    if shape.convolutions:
+        fragile = not shape.algorithm and _roughness(device) > ROUGHNESS[0]
     revive = fragile if training.revive is None else training.revive
     margin = training.margin or recipe.margin
     shifts = [shift - short for shift in shifts]
@@ -246,11 +252,14 @@ def tune(
     return Tuning(experiment, device, scheme, refresh, revive, margin, *found)
 
 
+def _roughness(device: PulseDevice) -> float:
+    step = max(_mean_step(device, 0), 1e-9)
+    return step + device.write_noise_share**2 / step
+
+
 def _gated_recipe(device: PulseDevice) -> Recipe:
     """Between the two recipes on a log scale, by the device's roughness."""
-    step = max(_mean_step(device, 0), 1e-9)
-    roughness = step + device.write_noise_share**2 / step
-    share = np.interp(math.log(roughness), np.log(ROUGHNESS), (0, 1))
+    share = np.interp(math.log(_roughness(device)), np.log(ROUGHNESS), (0, 1))
     return Recipe(*(np.power(GATED_FINE, 1 - share) * np.power(GATED_ROUGH, share)).tolist())
 
 

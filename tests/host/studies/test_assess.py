@@ -42,6 +42,17 @@ def planned(device, keys=None):
     return experiment, plan(experiment, device.fitted)
 
 
+def test_it_names_the_algorithm_that_a_device_needs():
+    found = Device.from_parameters(100, nonlinearity=(6, 12)).assess(seeds=3, workers=1)
+    assert found.figures["needs"] == "mixed-precision"
+    assert "it needs mixed-precision" in str(found)
+    costs = {
+        m["algorithm"]: m["cost"] for m in found.figures["methods"] if m["scheme"] == "reference"
+    }
+    assert [(x["devices"], x["digital_bits"]) for x in costs.values()] == [(1, 0), (1, 7), (2, 11)]
+    assert 0 < costs["mixed-precision"]["pulses"] < costs["tiki-taka"]["pulses"]
+
+
 def test_each_removal_takes_one_imperfection_and_leaves_the_rest():
     experiment, found = planned(Device.from_parameters((32, 64), nonlinearity=3, on_off=5), FLAWS)
 
