@@ -209,7 +209,9 @@ def test_the_report(cli, measure, table, tmp_path, monkeypatch):
     assert b"/FontFile2" in (plots / "effects.pdf").read_bytes()
     with (plots / "accuracy.csv").open() as file:
         rows = [
-            r for r in csv.DictReader(file) if r["variant"] == DEVICE and "mixed" in r["method"]
+            r
+            for r in csv.DictReader(file)
+            if (r["variant"], r["method"]) == (DEVICE, "plain/refresh")
         ]
     assert [int(row["seed"]) for row in rows] == [1, 2, 3]
     mean = np.mean([float(row["accuracy"]) for row in rows])
