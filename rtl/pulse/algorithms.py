@@ -201,7 +201,8 @@ class TikiTaka(Algorithm):
     def _gather(self, m: Module, out: Any, row: Any, flipped: Any, last_column: Any) -> Any:
         """Take each reading's reference off and its chopper out; gives a strobe with the last."""
         shape, settings, readings = self.shape, self.settings, self.readings
-        column, source = Signal(shape.column_bits), stream.Signature(0).create()
+        column = Signal(shape.column_bits)
+        source = stream.Signature(0).create()
         m.d.comb += source.valid.eq(readings.valid & self.o.fast)
         with m.If(source.valid):
             m.d.sync += column.eq(Mux(column == last_column, 0, column + 1))

@@ -94,7 +94,8 @@ class Convolver(wiring.Component):
         first = shape.convolutions[0]
         span = int(first.corners()[0, -1] + first.offsets()[-1])
 
-        issue, idle = stream.Signature(access_layout(shape)).create(), Signal()
+        issue = stream.Signature(access_layout(shape)).create()
+        idle = Signal()
         self._fetch(m, issue, places.address + taps.address, idle)
         access, row = issue.payload, Signal(shape.row_bits)
         pool, place = Signal(shape.position_bits - shape.pool_bits), Signal(shape.pool_bits)

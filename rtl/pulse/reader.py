@@ -149,7 +149,8 @@ class Reader(wiring.Component):
 
     def _with_convolutions(self, m: Module, own: Any, dense: Any, draining: Signal) -> Any:
         """The convolutions' accesses, under the same rule for closes, until ``dense``."""
-        given, both = self.convolving, self.convolving.signature.flip().create()
+        given = self.convolving
+        both = stream.Signature(given.payload.shape()).create()
         allowed = ~given.payload.close | ~draining & self.keyed
         m.d.comb += [
             both.valid.eq(own.valid | given.valid & allowed),
