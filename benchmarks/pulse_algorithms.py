@@ -81,7 +81,7 @@ def accuracy():
     yield "asymmetric, by seed", "gated", "plain"
     error = {"training.reference_error_share": 0.05}
     for title, preset, keys in (
-        ("direct", "mnist-mixed", {"training.algorithm": "direct"}),
+        ("pulses", "mnist-mixed", {"training.algorithm": "pulses"}),
         ("mixed precision", "mnist-mixed", {}),
         ("Tiki-Taka", "mnist-tiki-taka", {}),
         ("Tiki-Taka, reference off by 5%", "mnist-tiki-taka", error),

@@ -66,7 +66,7 @@ class Assessment(Findings):
                 {"rule": m.rule, "scheme": m.scheme, "learns": self.passes(variant, m)}
                 | {"accuracy": asdict(self.accuracy(variant, m)), "rate": outcome.rate}
                 | (
-                    {"algorithm": m.algorithm or "direct", "cost": outcome.cost}
+                    {"algorithm": m.algorithm or "pulses", "cost": outcome.cost}
                     if outcome.cost
                     else {}
                 )
@@ -76,7 +76,7 @@ class Assessment(Findings):
 
         return {
             "learns": self.learns,
-            "needs": (needed.algorithm or "direct") if (needed := self.needed) else None,
+            "needs": (needed.algorithm or "pulses") if (needed := self.needed) else None,
             "pass_mark": self.pass_mark,
             "device": self.device.figures,
             "data": self.data.name,

@@ -67,7 +67,7 @@ class PulseClassifier(EngineClassifier):
     hidden : int or sequence of int
         Units in each hidden layer; () is a perceptron.
     rule : "gated", "plain" or "sign"
-    algorithm : "direct", "mixed-precision" or "tiki-taka"
+    algorithm : "pulses", "mixed-precision" or "tiki-taka"
     convolutions : sequence of int
         Channels of each convolution before the hidden layers. They need ``picture``.
     kernel, pool : int or sequence of int
@@ -89,7 +89,7 @@ class PulseClassifier(EngineClassifier):
         hidden: Any = (24,),
         *,
         rule: str = "gated",
-        algorithm: str = "direct",
+        algorithm: str = "pulses",
         convolutions: Any = (),
         kernel: Any = 5,
         pool: Any = 2,

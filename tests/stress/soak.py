@@ -109,12 +109,12 @@ def pulse_algorithms(rng, count, folder):
     """The same, under any algorithm, and half of the time behind convolutions."""
     experiment, data = pulse(rng, count, folder)
     training = experiment["training"]
-    training["algorithm"] = rng.choice(["direct", "mixed-precision", "tiki-taka"])
+    training["algorithm"] = rng.choice(["pulses", "mixed-precision", "tiki-taka"])
     training["substeps"] = rng.choice([1, 2, 5])
     if training["algorithm"] == "tiki-taka":
         training |= {"scheme": "reference", "chop_readings": rng.choice([1, 1, 64])}
         training["reference_error_share"] = rng.choice([0, 0.05])
-    if training["algorithm"] != "direct" and rng.random() < 0.5:
+    if training["algorithm"] != "pulses" and rng.random() < 0.5:
         return experiment, data
     data = labelled(rng, max(count // 8, 8), picture=True)
     side, network = min(data[0].shape[1:]), {"convolutions": [], "kernel": [], "pool": []}

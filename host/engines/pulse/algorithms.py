@@ -12,7 +12,7 @@ from ....sim_models.pulse.shape import PulseShape
 from .cells import Cells
 from .experiment import MOST_SUBSTEPS, Training
 
-ALGORITHMS = {"direct": f.DIRECT, "mixed-precision": f.MIXED_PRECISION, "tiki-taka": f.TIKI_TAKA}
+ALGORITHMS = {"pulses": f.DIRECT, "mixed-precision": f.MIXED_PRECISION, "tiki-taka": f.TIKI_TAKA}
 
 # Chosen on MNIST's last 10,000 training samples.
 SUBSTEP, FEWEST_SUBSTEPS = 0.0008, 8

@@ -55,8 +55,8 @@ class Start(Section):
 
 
 class Training(Section):
-    algorithm: Literal["direct", "mixed-precision", "tiki-taka"] = "direct"
-    """direct: the rule pulses the weights; mixed-precision: it counts in a digital accumulator,
+    algorithm: Literal["pulses", "mixed-precision", "tiki-taka"] = "pulses"
+    """pulses: the rule pulses the weights; mixed-precision: it counts in a digital accumulator,
     which pulses them; tiki-taka: it pulses a second device, which is read into that accumulator."""
     rule: Literal["gated", "plain", "sign"] = "gated"
     """gated: learn only while the label's lead is short of the margin; plain: stochastic-pulse

@@ -84,7 +84,7 @@ def assumptions(experiment: PulseExperiment, device: PulseDevice, scheme: int) -
         yield "one pulse erases a device"
     training = experiment.training
     if scheme == f.REFERENCE:
-        level = "mid-range" if training.algorithm == "direct" else "the usual symmetry point"
+        level = "mid-range" if training.algorithm == "pulses" else "the usual symmetry point"
         yield f"each weight's reference is set exactly to {level}"
     if training.algorithm == "tiki-taka":
         error = f"{100 * training.reference_error_share:g}%"

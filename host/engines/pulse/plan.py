@@ -25,7 +25,7 @@ def _exhausting(job: PulseJob, figures: Mapping[str, Any]) -> bool:
 
 
 def _method(rule: str, scheme: str, algorithm: str = "") -> Method:
-    keys = {"rule": rule, "scheme": scheme, "algorithm": algorithm or "direct"}
+    keys = {"rule": rule, "scheme": scheme, "algorithm": algorithm or "pulses"}
     return Method(rule, scheme, {f"training.{key}": x for key, x in keys.items()}, algorithm)
 
 

@@ -12,7 +12,7 @@ from synloom.host.engines.pulse.algorithms import symmetry_point
 from synloom.sim_models.errors import SynloomError
 from synloom.sim_models.pulse.device import PulseDevice, emulate
 
-ALGORITHMS = ("direct", "mixed-precision", "tiki-taka")
+ALGORITHMS = ("pulses", "mixed-precision", "tiki-taka")
 SINGLE = {"training.scheme": "reference", "training.rule": "plain"}
 KERNELS = {"network.convolutions": [8], "network.kernel": 3, "network.hidden": []}
 STEEP = PulseDevice.from_parameters(100, 6, 8)
