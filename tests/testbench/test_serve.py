@@ -96,3 +96,14 @@ def test_a_rate_that_the_driver_refuses_is_named(refusal, monkeypatch):
 def test_a_port_with_no_board_is_reported(refusal, monkeypatch):
     monkeypatch.setattr(serial_port, "SILENCE_SECONDS", 0.5)
     assert "no board answers on loop://" in refusal("run", "zvn", "--on", "loop://")
+
+
+@pytest.mark.parametrize("algorithm", ["mixed-precision", "tiki-taka"])
+def test_convolutions_and_both_algorithms_match_through_the_port(cli, algorithm):
+    keys = "network.convolutions=[3]", "network.kernel=3", "network.hidden=[]"
+    keys = [part for key in (*keys, f"training.algorithm={algorithm}") for part in ("--set", key)]
+    with serving("digits-pulse", "--board", "ulx3s-85f", "--no-store", *keys) as (_, port):
+        done = cli(
+            "check", "digits-pulse", "--on", port, "--limit", 40, "--epochs", 2, *keys, "--json"
+        )
+        assert json.loads(done.stdout)["counters"]["pulses"] > 0
