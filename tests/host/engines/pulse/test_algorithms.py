@@ -62,7 +62,7 @@ def test_it_matches_under_cocotb(algorithm):
     x = np.random.default_rng(1).integers(256, size=(4, 4, 4), dtype=np.uint8)
     keys = {"network.convolutions": [2, 2], "network.kernel": [2, 1], "network.pool": [2, 1]}
     keys |= {"network.hidden": [], "training.algorithm": algorithm, "training.substeps": 2}
-    data, keys = (x, [0, 1, 0, 1]) * 2, keys | {"training.slots": 1, "training.rule": "sign"}
+    data, keys = (x, [0, 0, 0, 1]) * 2, keys | {"training.slots": 1, "training.rule": "sign"}
     verdict = synloom.check("digits-pulse", data, on="cocotb", overrides=keys, epochs=1)
     assert verdict and verdict.figures["counters"]["pulses"] > 0
 
