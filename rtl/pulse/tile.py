@@ -217,7 +217,7 @@ class Tile(wiring.Component):
 
         self._flying: list[Signal] = []
         valid = self.device.operation.valid
-        total, ended = self._sum_backwards(m, valid & backward, crossbar)
+        total, ended = self._sum_backwards(m, valid & backward, self._read, crossbar.PAIR_LATENCY)
         own, stored = self._pulse(m, valid & ~backward, address, crossbar, draws)
         forward, sensed = crossbar.sum, crossbar.advance
         if shape.physical:
@@ -290,13 +290,14 @@ class Tile(wiring.Component):
             self._flying.append(valid := delayed(m, valid, reset=True))
         return valid
 
-    def _sum_backwards(self, m: Module, launch: Any, crossbar: Any) -> tuple[Any, Any]:
-        """Σ error × weight, and its strobe, three cycles after its last pair is read."""
-        op, at = self.device.operation.payload, crossbar.PAIR_LATENCY
+    def _sum_backwards(self, m: Module, launch: Any, pair: Any, at: int) -> tuple[Any, Any]:
+        """Σ error × weight, and its strobe, three cycles after its last pair is read.
+        A ``pair`` comes ``at`` cycles after its launch."""
+        op = self.device.operation.payload
         total = Signal(self.timing.total, reset_less=True)
         if len(self.shape.layers) == 1 and not self.shape.fast:
             return total, Value.cast(0)
-        weight = delayed(m, self._read[0] - self._read[1])
+        weight = delayed(m, pair[0] - pair[1])
         product = delayed(m, weight * self._carry(m, op.error, at + 1))
         adding, last = self._after(m, launch, at + 2), self._carry(m, op.last, at + 2)
         fresh = Signal(init=1)

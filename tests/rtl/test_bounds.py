@@ -114,9 +114,9 @@ class BackPropagation(wiring.Component):
 
     def elaborate(self, platform):
         m, tile = Module(), self.tile
-        tile._flying, tile._read, operation = [], self.pair, tile.device.operation.payload
+        tile._flying, operation = [], tile.device.operation.payload
         m.d.comb += [operation.last.eq(self.last), operation.error.eq(self.error)]
-        tile._sum_backwards(m, self.launch, SimpleNamespace(PAIR_LATENCY=0))
+        tile._sum_backwards(m, self.launch, self.pair, 0)
         return m
 
 
