@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from numba import njit
+from numba.extending import intrinsic
 
 
 @functools.cache
@@ -31,3 +32,11 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         return dispatcher
 
     return decorate
+
+
+def _ones(typing_context: Any, word: Any) -> Any:
+    """The processor's population count, which Numba does not offer by name."""
+    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+ones: Any = intrinsic(_ones)

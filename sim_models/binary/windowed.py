@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 
-from ..compiling import compiled
+from ..compiling import compiled, ones
 from ..fixed import Array
 from ..model import Records
 from ..randomness import draw
@@ -16,14 +15,6 @@ from .shape import CELL_BITS, CONTRAST_BITS, RATE_BITS, WindowedShape
 
 BATCH = 256
 SLOT_BITS = 16
-
-
-def _ones(typing_context: Any, word: Any) -> Any:
-    """The processor's population count, which Numba does not offer by name."""
-    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
-
-
-ones: Any = intrinsic(_ones)
 
 
 def in_longs(bits: Array) -> Array:

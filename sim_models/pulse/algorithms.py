@@ -13,16 +13,15 @@ from .tile import READS, TURNS, Devices, operate, power_of, read_noise, renew, v
 
 
 @register_jitable(inline="always")
-def accumulate(accumulators: Array, place: Any, amount: int, judged: int, s: Settings) -> Any:
-    """Add to a weight's accumulator, and if ``judged`` give the step that clears it: 1, −1 or 0."""
-    total = min(max(accumulators[place] + amount, ~s.most_gathered), s.most_gathered)
-    step = judged * (1 if total >= s.threshold else -1 if total <= -s.threshold else 0)
-    accumulators[place] = 0 if step else total
-    return step
+def accumulated(total: Any, amount: Any, judged: int, s: Settings) -> tuple[Any, Any]:
+    """An accumulator plus ``amount`` and, if ``judged``, the step that cleared it: ±1 or 0."""
+    total = min(max(np.int64(total) + amount, ~s.most_gathered), s.most_gathered)
+    due = judged & (abs(total) >= s.threshold)
+    return total & due - 1, due * (total >> 63 | 1)
 
 
 @register_jitable
-def chopper(layer: Layer, row: int, turn: int, s: Settings) -> Any:
+def chopper(layer: Layer, row: Any, turn: int, s: Settings) -> Any:
     """Whether a row's sign is flipped. It flips once in 2^``chop_bits`` of the row's readings."""
     return (turn + (1 << layer.turn_bits) - 1 - row) >> (layer.turn_bits + s.chop_bits) & 1
 
@@ -46,13 +45,14 @@ def transfer(
             first, address = layer.first_pair + row * layer.columns, row << layer.row_shift
             address |= layer.address
             flipped = chopper(layer, row, totals[TURNS], s)
+            judged = flipped | (s.chop_bits > 0)
             readings = steps[: layer.columns]
             read_fast(devices.cells[first:], address, key, s, devices.variance_table, readings)
             totals[READS] += layer.columns
             for column in range(layer.columns):
                 place = np.uint64(first + column)
                 amount = -readings[column] if flipped else readings[column]
-                step = accumulate(accumulators, place, amount, flipped | (s.chop_bits > 0), s)
+                accumulators[place], step = accumulated(accumulators[place], amount, judged, s)
                 if step:
                     action = np.int64(f.POTENTIATE if step > 0 else f.DEPRESS)
                     operate(place, address | column << 1, action, np.int64(0), key, s, devices)

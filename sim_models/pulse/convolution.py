@@ -7,9 +7,20 @@ import numpy as np
 from ..fixed import Array
 from ..randomness import draw
 from . import formats as f
+from .firing import (
+    COLUMNS,
+    LINES,
+    Lists,
+    draw_slot_keys,
+    enter_columns,
+    enter_lines,
+    fire,
+    slots_together,
+)
 from .layer import driven_rows, through_wires
+from .meetings import meet
 from .readout import as_score, convert, convert_trimmed, level_of
-from .rule import Lists, back_propagate, enter, pulse_slot
+from .rule import back_propagate
 from .settings import Layer, Settings, kernel
 from .shape import PulseShape
 from .tile import READS, Devices, Scratch, column_sums, power_of, read_noise
@@ -163,6 +174,7 @@ def learn_positions(
     accumulators: Array | None,
     maps: Maps,
     lists: Lists,
+    room: Scratch,
 ) -> None:
     """At each position that won a pool and has an error: send that back, and then pulse.
 
@@ -171,32 +183,45 @@ def learn_positions(
     k = layer.number
     levels, rows, odds = lists.levels[k], lists.rows[k], lists.odds[k]
     columns, errors, offsets = lists.columns[k], lists.errors[k], maps.offsets[k]
-    key = draw(s.key, step)
+    keys, together = lists.slot_keys[: s.last_position_slot + 1], slots_together(devices)
+    draw_slot_keys(s.key, step, keys)
     for n in range(layer.pools):
         first = layer.first_output + n * layer.columns
         arrived, winners = maps.errors[first:], maps.winners[first:]
         for place in range(layer.pool_size):
-            count = 0
+            found = np.uint64(0)
             for column in range(layer.columns):
-                columns[count], errors[count] = column, arrived[column]
-                count += (winners[column] == place) & (arrived[column] != 0)
-            if not count:
+                columns[found], errors[found] = column, arrived[column]
+                found += np.uint64((winners[column] == place) & (arrived[column] != 0))
+            if not found:
                 continue
-            position, wrong = place * layer.pools + n, columns[:count]
-            corner, salt = maps.corners[k, position], maps.salts[k, position]
-            for row in range(layer.inputs):
-                levels[row] = maps.levels[corner + offsets[row]]
+            position, wrong, count = place * layer.pools + n, columns[:found], np.int64(found)
+            corner, salt = maps.corners[k, position], np.int64(maps.salts[k, position])
             if k:
                 units, sent = lists.columns[k - 1], lists.errors[k - 1]
-                found, reads = back_propagate(
-                    layer, levels, wrong, errors, key ^ salt, s, devices, units, sent
-                )
-                devices.totals[READS] += reads
-                for u in range(found):
+                patch(layer, position, maps, levels)
+                for u in range(
+                    back_propagate(
+                        layer, levels, wrong, errors, keys[0] ^ salt, s, devices, room, units, sent
+                    )
+                ):
                     at = corner + offsets[units[u]]
                     maps.errors[at] = min(max(maps.errors[at] + sent[u], -f.FULL), f.FULL)
-            lines = driven_rows(layer, levels, rows)
-            enter(layer, rows[:lines], levels, wrong, errors, f.PLAIN, odds)
-            for slot in range(s.last_position_slot + 1):
-                own = draw(s.key, step ^ slot << (32 - f.SLOT_BITS)) ^ salt
-                pulse_slot(layer, odds, lines, count, own, s, devices, accumulators, lists.fired)
+            enter_columns(layer, wrong, errors, False, odds)
+            for slot in range(0, len(keys), together):
+                some = keys[slot : slot + together]
+                if fire(odds[COLUMNS], count, some, salt):
+                    if not k:
+                        patch(layer, position, maps, levels)
+                    lines = driven_rows(layer, levels, rows)
+                    enter_lines(layer, rows[:lines], levels, False, odds)
+                    if fire(odds[LINES], lines, some, salt):
+                        meet(layer, lines, count, some, salt, s, devices, accumulators, lists)
+
+
+@kernel(forceinline=True)
+def patch(layer: Layer, position: int, maps: Maps, levels: Array) -> None:
+    """Put in ``levels`` what lies under the kernel."""
+    under, offsets = maps.levels[maps.corners[layer.number, position] :], maps.offsets[layer.number]
+    for row in range(layer.inputs):
+        levels[row] = under[offsets[row]]

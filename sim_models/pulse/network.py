@@ -10,12 +10,25 @@ from ..errors import SynloomError
 from ..fixed import Array
 from ..model import Model, Records
 from ..randomness import draw
+from ..threads import on_cores
 from . import formats as f
 from .algorithms import transfer
 from .convolution import Maps, convolve, learn_positions, maps_for
+from .firing import (
+    COLUMNS,
+    LINES,
+    VECTOR,
+    draw_slot_keys,
+    enter_columns,
+    enter_lines,
+    fire,
+    lists_for,
+    slots_together,
+)
 from .layer import driven_rows, forward
+from .meetings import meet
 from .readout import level_of
-from .rule import back_propagate, enter, lists_for, output_errors, pulse_slot
+from .rule import back_propagate, output_errors
 from .settings import LAYER, LAYER_SETTINGS, Settings, kernel
 from .shape import PulseShape
 from .table import Ends
@@ -24,6 +37,8 @@ from .tile import EVENTS, READS, TURNS, Devices, renew_all, scratch
 ALIGN = 8
 """Rows of weights are padded to a multiple of this, so that compiled sums have no remainder."""
 MAX_EVENTS = 1 << 24
+PART_PRODUCTS = 1 << 27
+"""The work that one thread takes of a test pass."""
 
 
 @kernel(forceinline=True)
@@ -32,15 +47,15 @@ def copy(target: Array, source: Array) -> None:
         target[n] = source[n]
 
 
-@compiled()
+@compiled(nogil=True)
 def run(
     layers: Array,
     s: Settings,
     devices: Devices,
     accumulators: Array | None,
-    maps: Maps | None,
     wires: Array,
     trims: Array,
+    maps: Maps | None,
     inputs: Array,
     labels: Array,
     order: Array,
@@ -51,7 +66,8 @@ def run(
     for k in range(depth):
         width = max(width, layers[k].stride + 1, layers[k].rows + 1)
     lists = lists_for(depth, width)
-    levels, rows, columns, errors, odds, fired = lists
+    levels, rows, columns, errors, odds = lists[:5]
+    certain, together = s.rule == f.SIGN, slots_together(devices)
     row_counts, column_counts = np.zeros(depth, np.int64), np.zeros(depth, np.int64)
     scores = np.zeros(width, np.int64)
     outputs, totals = np.zeros((len(order), layers[-1].columns), np.int16), devices.totals
@@ -87,32 +103,29 @@ def run(
         column_counts[-1] = output_errors(final, label, s, columns[-1], errors[-1])
         for k in range(depth - 1, max(dense - 1, 0), -1):
             wrong = columns[k, : column_counts[k]]
-            column_counts[k - 1], reads = back_propagate(
-                layers[k],
-                levels[k],
-                wrong,
-                errors[k],
-                key,
-                s,
-                devices,
-                columns[k - 1],
-                errors[k - 1],
+            units, sent = columns[k - 1], errors[k - 1]
+            column_counts[k - 1] = back_propagate(
+                layers[k], levels[k], wrong, errors[k], key, s, devices, room, units, sent
             )
-            totals[READS] += reads
         for k in range(dense, depth if column_counts[-1] else 0):
-            driven, wrong = rows[k, : row_counts[k]], columns[k, : column_counts[k]]
-            enter(layers[k], driven, levels[k], wrong, errors[k], s.rule, odds[k])
-        for slot in range(s.last_slot + 1 if column_counts[-1] else 0):
-            key = draw(s.key, step + n ^ slot << (32 - f.SLOT_BITS))
+            enter_columns(layers[k], columns[k, : column_counts[k]], errors[k], certain, odds[k])
+            enter_lines(layers[k], rows[k, : row_counts[k]], levels[k], certain, odds[k])
+        slots = s.last_slot + 1 if column_counts[-1] else 0
+        keys = lists.slot_keys[:slots]
+        draw_slot_keys(s.key, step + n, keys)
+        for first in range(0, slots, together):
+            some, salt = keys[first : first + together], np.int64(0)
             for k in range(depth - 1, dense - 1, -1):
                 lines, ends = row_counts[k], column_counts[k]
-                pulse_slot(layers[k], odds[k], lines, ends, key, s, devices, accumulators, fired)
+                erring = fire(odds[k, COLUMNS], ends, some, salt)
+                if erring and fire(odds[k, LINES], lines, some, salt):
+                    meet(layers[k], lines, ends, some, salt, s, devices, accumulators, lists)
         if maps is not None and column_counts[-1]:
             arrived = maps.errors[layers[dense - 1].first_output :]
             for unit in range(column_counts[dense - 1]):
                 arrived[columns[dense - 1, unit]] = errors[dense - 1, unit]
             for k in range(dense - 1, -1, -1):
-                learn_positions(layers[k], step + n, s, devices, accumulators, maps, lists)
+                learn_positions(layers[k], step + n, s, devices, accumulators, maps, lists, room)
         if accumulators is not None and s.fast and column_counts[-1]:
             transfer(layers, draw(s.key, step + n), s, devices, accumulators, scores)
         totals[EVENTS] += 1  # The buffer starts as END events.
@@ -180,7 +193,7 @@ class PulseModel(Model):
     ) -> tuple[Array, Array]:
         layers, s, devices = self.loaded(events)
         kept = self.regions.get("accumulators")
-        accumulators = None if kept is None else kept.astype(np.int16)
+        accumulators = None if kept is None else np.append(kept, [0] * VECTOR).astype(np.int16)
         if dry:
             devices = devices._replace(cells=devices.cells.copy(), wear=self.wear.copy())
         wires = self.regions.get("wires", np.zeros((1, 1), np.uint16))
@@ -188,10 +201,24 @@ class PulseModel(Model):
         trims = trims.reshape(*trims.shape[:2], -1)
         inputs, labels = samples["inputs"].view(), samples["label"].view()
         inputs.flags.writeable = labels.flags.writeable = False  # One compiled form serves both.
-        state = layers, s, devices, accumulators, self.maps, wires, trims
-        scores = run(*state, inputs, labels, order, self.counters["step"])
-        if kept is not None and not dry:
-            kept[:] = accumulators
+        state = layers, s, devices, accumulators, wires, trims
+        step = self.counters["step"]
+        if s.learn:
+            scores = run(*state, self.maps, inputs, labels, order, step)
+        else:
+
+            def test(first: int) -> tuple[Array, Array]:
+                own = devices._replace(totals=np.zeros_like(devices.totals))
+                maps = self.maps and maps_for(self.shape)
+                part = order[first : first + size]
+                found = run(layers, s, own, *state[3:], maps, inputs, labels, part, step + first)
+                return found, own.totals
+
+            size = max(PART_PRODUCTS // self.shape.products, 1)
+            parts, totals = zip(*on_cores(test, range(0, max(len(order), 1), size)), strict=True)
+            scores, devices.totals[:] = np.concatenate(parts), sum(totals, devices.totals)
+        if kept is not None and accumulators is not None and not dry:
+            kept[:] = accumulators[: len(kept)]
         return scores, devices.totals
 
     def _layers(self) -> Array:

@@ -34,15 +34,19 @@ def is_stuck(own: Any, stuck: int) -> Any:
 
 
 @register_jitable
+def gain_of(own: Any, gain: int, spread: int) -> Any:
+    own_gain = gain + ((spread * bell(own, DEVICE_BELL_BITS)) >> SPREAD_SHIFT)
+    return min(max(own_gain, 0), 2**GAIN_BITS - 1)
+
+
+@register_jitable
 def step_of(
     table: Array, level: Any, depress: int, chance: int, own: int, gain: int, spread: int
 ) -> int:
     """One pulse's change, from the bin ``level``. ``chance`` is its draw, ``own`` the device's."""
-    entry = table[depress, level, chance & QUANTILES - 1]
-    own_gain = gain + ((spread * bell(own, DEVICE_BELL_BITS)) >> SPREAD_SHIFT)
-    own_gain = min(max(own_gain, 0), 2**GAIN_BITS - 1)
+    entry = table[np.uint64(depress), np.uint64(level), chance & QUANTILES - 1]
     dither = (chance >> QUANTILE_BITS & 2**DITHER_BITS - 1) << (GAIN_SHIFT - DITHER_BITS)
-    step: int = (entry * own_gain + dither) >> GAIN_SHIFT
+    step: int = (entry * gain_of(own, gain, spread) + dither) >> GAIN_SHIFT
     return step
 
 
@@ -91,8 +95,8 @@ def pulsed_between(
     low, high = own_ends(own, ends)
     state = (code & ~3) - ends.jitter * (2 * (code & 3) - 3) if ends.jitter else code
     state = min(max(state, low), high)
-    level = ((state - low) << BIN_BITS) // (high - low + 1)
-    state += step_of(table, level, int(action == DEPRESS), chance, own, gain, spread)
+    level = np.uint32((state - low) << BIN_BITS) // np.uint32(high - low + 1)
+    state += step_of(table, level, action // DEPRESS, chance, own, gain, spread)
     return jittered(low if action == ERASE else min(max(state, low), high), chance, ends.jitter)
 
 

@@ -10,7 +10,7 @@ from ..fixed import Array
 from ..randomness import bell, draw
 from . import formats as f
 from .settings import Layer, Settings, kernel
-from .table import is_stuck, pulsed, pulsed_between
+from .table import Ends, gain_of, is_stuck, own_ends, pulsed, pulsed_between
 
 READS, PULSES, ERASES, EVENTS, TURNS = range(5)
 RUN = 256
@@ -115,21 +115,34 @@ def read_columns(
 
 
 @kernel(forceinline=True)
-def read_row(
-    layer: Layer, row: int, columns: Array, errors: Array, key: int, s: Settings, devices: Devices
-) -> int:
-    """The current that ``errors`` on ``columns`` send backwards into a row."""
-    first = layer.first_weight + row * layer.stride
-    total = variance = 0
+def read_rows(
+    layer: Layer,
+    rows: Array,
+    columns: Array,
+    errors: Array,
+    key: int,
+    s: Settings,
+    devices: Devices,
+    room: Scratch,
+) -> None:
+    """Put in ``room.sums`` the currents that ``errors`` on ``columns`` send back into ``rows``."""
+    sums, variances, stride = (
+        room.sums[: len(rows)],
+        room.variances[: len(rows)],
+        np.uint64(layer.stride),
+    )
+    sums[:] = variances[:] = 0
     for c in range(len(columns)):
-        place = np.uint64(first + columns[c])
-        total += errors[c] * devices.weights[place]
-        if s.noisy:
-            variance += power_of(errors[c]) * devices.variances[place]
-    if s.noisy:
-        chance = draw(key, f.FOR_READ | layer.address | row << layer.row_shift | 1)
-        total += read_noise(variance, chance, s.loudness)
-    return total
+        first, error = np.uint64(layer.first_weight + columns[c]), errors[c]
+        for n in range(len(rows)):
+            place = first + rows[n] * stride
+            sums[n] += error * devices.weights[place]
+            if s.noisy:
+                variances[n] += power_of(error) * devices.variances[place]
+    address, shift = f.FOR_READ | layer.address | 1, layer.row_shift
+    for n in range(len(rows) if s.noisy else 0):
+        chance = draw(key, address | np.int64(rows[n]) << shift)
+        sums[n] += read_noise(variances[n], chance, s.loudness)
 
 
 @register_jitable
@@ -157,23 +170,39 @@ def operate(
     totals[ERASES if action == f.ERASE else PULSES] += 1
     totals[READS] += verified & (action != f.ERASE)
     devices.wear[place, side] += 1
-    if totals[EVENTS] < len(devices.events):
-        devices.events[totals[EVENTS]] = action << f.ACTION_SHIFT | address
+    trace(totals[EVENTS], action, address, devices)
     totals[EVENTS] += 1
-    code: Any = np.int64(pair[side])
     chance, noise = draw(key, address ^ salt), 0
     if s.noisy & verified:
         variance = variance_of(as_read(pair, s), devices.variance_table) * power_of(f.FULL)
         noise = read_noise(variance, chance, s.loudness) >> f.LEVEL_BITS
     own = draw(s.device_key, address) if s.stuck | s.spread | s.own_ends else 0
     working = not is_stuck(own, s.stuck)
-    if working and s.own_ends:
-        code = pulsed_between(devices.steps, code, action, chance, own, s.gain, s.spread, s.ends)
-    elif working:
-        code = pulsed(devices.steps, code, int(action == f.DEPRESS), chance, own, s.gain, s.spread)
-        code = 0 if action == f.ERASE else code
-    pair[side] = code
-    return min(max(code + noise, 0), f.TOP), working
+    if working:
+        low, high = own_ends(own, s.ends) if s.own_ends else (0, 0)
+        gain = gain_of(own, s.gain, s.spread)
+        pair[side] = moved(pair[side], action, chance, gain, low, high, s, devices.steps)
+    return min(max(pair[side] + noise, 0), f.TOP), working
+
+
+@kernel(forceinline=True)
+def trace(number: int, action: int, address: int, devices: Devices) -> None:
+    if number < len(devices.events):
+        devices.events[number] = action << f.ACTION_SHIFT | address
+
+
+@kernel(forceinline=True)
+def moved(
+    code: Any, action: int, chance: Any, gain: Any, low: Any, high: Any, s: Settings, steps: Array
+) -> Any:
+    """The code after a pulse or an erase, of a working device with this gain and these ends."""
+    code, chance, gain = np.int64(code), np.int64(chance), np.int64(gain)
+    low, high = np.int64(low), np.int64(high)
+    if s.own_ends:
+        ends = Ends(low, high, 0, 0, s.ends.jitter)
+        return pulsed_between(steps, code, action, chance, 0, gain, 0, ends)
+    code = pulsed(steps, code, action // f.DEPRESS, chance, 0, gain, 0)
+    return 0 if action == f.ERASE else code
 
 
 @kernel(forceinline=True)

@@ -168,7 +168,8 @@ def _layer_exchanges(
     for row in rows.tolist() if len(layers) > 1 else ():
         columns = random.permutation(count)[:4].astype(np.uint32)
         errors = random.integers(-f.FULL, f.FULL + 1, len(columns))
-        total = tile.read_row(layer, row, columns, errors, key, s, devices)
+        tile.read_rows(layer, np.array([row], np.uint32), columns, errors, key, s, devices, room)
+        total = room.sums[0]
         for column, error in zip(columns, errors, strict=True):
             last = column == columns[-1]
             exchange(0, total if last else 0, row=row, column=column, level=error, last=last)

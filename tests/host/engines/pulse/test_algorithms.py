@@ -9,6 +9,8 @@ from sklearn.datasets import load_digits
 import synloom
 from synloom.host.api import load_job
 from synloom.host.engines.pulse.algorithms import symmetry_point
+from synloom.host.runs.runner import begin
+from synloom.host.runs.targets import open_target
 from synloom.sim_models.errors import SynloomError
 from synloom.sim_models.pulse.device import PulseDevice, emulate
 
@@ -44,7 +46,7 @@ def test_alternate_pulses_end_at_the_symmetry_point(nonlinearities):
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_convolutions_learn_under_every_rule_and_algorithm(rule, algorithm):
     keys = KERNELS | {"training.rule": rule, "training.algorithm": algorithm}
-    assert accuracy(keys, epochs=12) > (0.6 if rule == "sign" else 0.92)
+    assert accuracy(keys, epochs=12) > (0.7 if rule == "sign" else 0.92)
 
 
 def test_a_run_on_a_physical_array_matches_and_is_reported(tmp_path):
@@ -157,3 +159,19 @@ def test_training_wins_back_what_programming_lost(model, tmp_path):
 def test_a_start_that_does_not_fit_is_refused(model, convolution, keys, message):
     with pytest.raises(SynloomError, match=message):
         load_job("digits-pulse", None, model(**convolution) | keys)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_neither_a_trace_nor_threads_change_a_bit(algorithm, tmp_path, monkeypatch):
+    keys = KERNELS | SINGLE | {"training.algorithm": algorithm, "training.slots": 5}
+
+    def run(more):
+        job = load_job("digits-pulse", overrides=keys | more, device="epiram", epochs=1, limit=60)
+        session = begin(job, open_target(job, "golden"))
+        job.run_stage(session, 0)
+        state = session.read("conductances").tolist(), session.read_counters()
+        return *state, job.outputs["scores"].tolist()
+
+    whole = run({})
+    monkeypatch.setattr("synloom.sim_models.pulse.network.PART_PRODUCTS", 20_000)
+    assert run({"training.save_pulses": str(tmp_path / "pulses.csv")}) == whole
