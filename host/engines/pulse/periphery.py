@@ -20,6 +20,8 @@ from .ranges import least_error_range
 FULL_SCALE = 2 ** (f.SCORE_BITS - 1 - f.SCORE_POINT)
 RANGES = FULL_SCALE * 2.0 ** (-np.arange(29) / 4)
 """The ADC ranges on offer, in full inputs."""
+GROWTH = 4
+"""How far training takes the scores, over the margin; chosen on MNIST's validation samples."""
 MOST_WIRED_LINES = 1024
 
 
@@ -146,15 +148,14 @@ class Periphery:
         readout = self.experiment.readout
         if not readout.adc_bits or readout.adc_range:
             return (readout.adc_range if readout.adc_bits else None) or FULL_SCALE
-        tiles = -(-self.shape.layers[block.layer].rows // self.shape.tile_rows)
+        share = len(block.rows) / self.shape.layers[block.layer].rows
         hidden = block.layer + 1 < len(self.shape.layers)
-        if hidden and tiles == 1:
-            return 1.0  # A hidden unit clips there itself.
-        ranges = RANGES[
-            (1 if hidden else min(max(self.margin, 1), FULL_SCALE)) / tiles**0.5 <= RANGES
-        ]
-        best = least_error_range(outputs, ranges, readout.adc_bits) / FULL_SCALE
-        return float(to_fixed(best, f.SCALE_POINT) / 2**f.SCALE_POINT * FULL_SCALE)
+        if hidden and share == 1:
+            # A hidden unit clips at 1. The top code must reach it, or the rule cannot tell.
+            return _on_the_grid(1 / (1 - 2 / 2**readout.adc_bits))
+        grown = 1 if hidden else min(max(self.margin, 1) * GROWTH, FULL_SCALE)
+        ranges = RANGES[grown * share**0.5 <= RANGES]
+        return _on_the_grid(least_error_range(outputs, ranges, readout.adc_bits))
 
     def _segments(self, block: Block, codes: Array) -> tuple[Array, float]:
         """A tile's conductances over a wire segment's, and the same for the device's range."""
@@ -183,6 +184,10 @@ class Periphery:
                 fitted, 2.0**-f.GAIN_POINT
             )
         return rows, columns
+
+
+def _on_the_grid(adc_range: float) -> float:
+    return float(to_fixed(adc_range / FULL_SCALE, f.SCALE_POINT) / 2**f.SCALE_POINT * FULL_SCALE)
 
 
 def _weights(pairs: Array) -> Array:

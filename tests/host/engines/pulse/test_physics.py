@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits
 
 import synloom
 from synloom.host.api import load_job
@@ -13,6 +14,7 @@ from synloom.sim_models.pulse import formats as f
 from synloom.sim_models.pulse import tile, wires
 from synloom.sim_models.pulse.device import PulseDevice
 from synloom.sim_models.pulse.library import built_in
+from synloom.sim_models.pulse.readout import convert_trimmed, level_of
 
 PERCEPTRON = {"network.hidden": [], "network.gains": [1 / 4], "network.initial_shares": [1]}
 
@@ -70,7 +72,10 @@ def test_backward_and_verifying_reads_are_as_noisy():
     columns, errors = np.arange(3, dtype=np.uint32), np.array([255, -100, 30])
     variances = np.square(0.01 * f.TOP * (shares(job, session)[1][2] + 2)).sum(axis=1)
     keys = np.random.default_rng(0).integers(1 << 32, size=2000).tolist()
-    sums = [tile.read_row(layers[1], 2, columns, errors, key, s, devices) for key in keys]
+    room, sums = tile.scratch(1), []
+    for key in keys:
+        tile.read_rows(layers[1], np.uint32([2]), columns, errors, key, s, devices, room)
+        sums.append(room.sums[0])
     assert np.std(sums) == pytest.approx(np.sqrt(errors**2 @ variances), rel=0.1)
     found = []
     for key in keys:
@@ -185,7 +190,7 @@ def test_each_tile_has_an_adc_whose_range_fits_it():
         scores = job.classify(session, x)["scores"] / 4096
         errors[name] = np.sqrt(np.mean(np.square(scores - exact)))
         assert (len(np.unique(scores)) <= 64) == (name != "five")
-    assert max(errors["one"], errors["five"]) < errors["wide"] / 2.5
+    assert max(errors["one"], errors["five"]) < errors["wide"] / 1.8  # ± 4 against ± 8
 
 
 @pytest.mark.parametrize(("ohms", "rows"), [(2, 256), (5, 64), (20, 32)])
@@ -245,3 +250,29 @@ def test_a_run_names_its_wait_and_wires_that_take_too_much():
     said = synloom.run("digits-pulse", device="epiram", overrides=keys, epochs=1)["assumptions"]
     assert said[-2].startswith("a test 100 s after training, with a drift of 90%")
     assert said[-1].startswith("only a rough form of the wires")
+
+
+@pytest.mark.parametrize("bits", [2, 4, 8, 12])
+def test_a_hidden_unit_can_saturate_through_its_adc(bits):
+    job = load_job("digits-pulse", overrides={"readout.adc_bits": bits})
+    trims = job.periphery.regions(np.zeros((job.shape.pairs, 2), int), job.probes())["trims"]
+    converter = job.settings["adc_mask"], job.settings["adc_limit"]
+    assert level_of(convert_trimmed(1 << 20, 0, *trims[0, 0, 0], *converter)) == f.FULL
+
+
+@pytest.mark.parametrize("rule", ["gated", "plain"])
+def test_eight_bits_of_adc_cost_convolutions_little_from_the_first_epoch(rule):
+    keys = {"network.convolutions": [8], "network.kernel": 3, "network.hidden": []}
+    x, y = load_digits(return_X_y=True)
+    x = x.reshape(-1, 8, 8) / 16
+    data = np.tile(x[::2], (6, 1, 1)), np.tile(y[::2], 6), x[1::2], y[1::2]
+    without, through = (
+        synloom.run(
+            "digits-pulse",
+            data,
+            overrides=keys | {"training.rule": rule, "readout.adc_bits": bits},
+            epochs=1,
+        ).figures["accuracy"]
+        for bits in (None, 8)
+    )
+    assert through > without - 0.03
