@@ -46,7 +46,6 @@ class RemoteDriver(Driver):
         self.link = link
         self._deferred: list[bytes] = []
         self._written: dict[int, bytes] = {}
-        self._held = None
         self._counters: bytes | None = None
         """As the last pass left them, until more than settings is written."""
         found = identify(link)

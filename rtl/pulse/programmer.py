@@ -154,7 +154,7 @@ class Programmer(wiring.Component):
                 m.d.comb += [sent.side.eq(1), sent.number.eq(backward)]
         self._back_propagate()
         self._fire(launch & ~pulsing & ~backward)
-        successor = self._follow(again, slow)
+        successor = {} if shape.fast else self._follow(again, slow)  # Single devices have none.
 
         new = meetings.payload
         m.d.sync += flying.eq(pending | tile.busy | Cat(self._flying).any())
