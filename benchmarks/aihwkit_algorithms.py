@@ -58,13 +58,38 @@ def train(model, x, y, rates):
             optimiser.step()
 
 
+def device_of(name):
+    if name == "SoftBounds":  # ν = 4 over 150 pulses, close to Synloom's `asymmetric`
+        return as_a_table(configs.SoftBoundsDevice(dw_min=0.027, w_min=-1, w_max=1))
+    return as_a_table(getattr(presets, f"{name}PresetDevice")())
+
+
+def preset(algorithm, name):
+    config = getattr(presets, PRESETS[algorithm].format(name.replace("SoftBounds", "ReRamSB")))()
+    own = getattr(config.device, "unit_cell_devices", None) or [config.device.device]
+    own = [device_of(name) if name == "SoftBounds" else as_a_table(each) for each in own]
+    if algorithm == "tiki-taka":
+        config.device.unit_cell_devices = own
+    else:
+        config.device.device = own[0]
+    config.mapping.max_input_size = 0
+    return config
+
+
+def as_a_table(device):
+    """Take from a device what a table lacks: its leak, and all variation but that of its steps."""
+    for key in vars(device):
+        if (key.endswith("_dtod") and key != "dw_min_dtod") or key == "lifetime":
+            setattr(device, key, 0.0)
+    return device
+
+
 def trained(algorithm, device, choice, training, testing, shares):
     """The accuracy on a preset with perfect reads, so that only the device counts."""
     torch.manual_seed(1)
-    config = getattr(presets, PRESETS[algorithm].format(device))()
+    config = preset(algorithm, device)
     config.forward.is_perfect = config.backward.is_perfect = True
     config.mapping.weight_scaling_omega = choice["omega"]
-    config.mapping.max_input_size = 0
     if algorithm == "tiki-taka":
         config.device.transfer_forward.is_perfect = True
         config.device.auto_granularity *= choice["granularity"]
@@ -95,17 +120,14 @@ def accuracy():
 
 def table(name, count=4000):
     """Steps of the usual device, pulsed once from the middle of each bin, over its range."""
-    device = getattr(presets, f"{name}PresetDevice")()
+    device = device_of(name)
     span = device.w_max - device.w_min
     figures = {
         "variation": device.dw_min_dtod,
-        "low_sigma": abs(device.w_min) * device.w_min_dtod / span,
-        "high_sigma": device.w_max * device.w_max_dtod / span,
-        "passing_noise": device.write_noise_std * device.dw_min / span,
+        "passing_noise": getattr(device, "write_noise_std", 0) * device.dw_min / span,
     }
-    for key in vars(device):
-        if key.endswith("_dtod") or key in ("write_noise_std", "lifetime"):
-            setattr(device, key, 0.0)
+    for key in {"dw_min_dtod", "write_noise_std"} & set(vars(device)):
+        setattr(device, key, 0.0)
     update = configs.UpdateParameters(pulse_type=configs.PulseType.STOCHASTIC_COMPRESSED)
     update.desired_bl, update.update_bl_management, update.update_management = 1, False, False
     tile = AnalogTile(BINS, count, configs.SingleRPUConfig(device=device, update=update))
@@ -120,25 +142,31 @@ def table(name, count=4000):
 
 
 def tables():
-    return {name: table(name, 40_000) for name in DEVICES}
+    return {name: table(name, 40_000) for name in (*DEVICES, "SoftBounds", "Idealized")}
 
 
 def speed():
-    """Training samples a CPU-second, with the presets' read noise and converters."""
-    x, y = part("train")
+    """Training samples a CPU-second and the accuracy after them, with the presets' read noise and
+    converters."""
+    (x, y), (test_x, test_y) = part("train"), part("test")
 
-    def rate(preset, network=dense, count=12_000):
-        model, start = network(getattr(presets, preset)()), time.process_time()
+    def measured(config, network, count):
+        torch.manual_seed(1)
+        config.mapping.weight_scaling_omega = SEARCHED["omega"][0]
+        model, start = network(config), time.process_time()
         train(model, x[:count], y[:count], [0.1])
-        return count / (time.process_time() - start)
+        rate = count / (time.process_time() - start)
+        with torch.no_grad():
+            return count, rate, float((model.eval()(test_x).argmax(1) == test_y).float().mean())
 
-    rates = {
-        name: {preset.format(d): rate(preset.format(d)) for d in ("ReRamES", "Capacitor")}
-        for name, preset in PRESETS.items()
-    }
-    return rates | {
-        "convolutions": {"IdealizedPreset": rate("IdealizedPreset", convolutional, 5000)}
-    }
+    found = {}
+    for name in ("ReRamES", "Capacitor", "SoftBounds"):
+        for algorithm in PRESETS:
+            found[f"{algorithm} {name}"] = measured(preset(algorithm, name), dense, 30_000)
+    for name in ("Idealized", "SoftBounds"):
+        config = presets.IdealizedPreset(device=device_of(name))
+        found[f"convolutions {name}"] = measured(config, convolutional, 10_000)
+    return found
 
 
 if __name__ == "__main__":

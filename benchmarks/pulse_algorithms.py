@@ -27,7 +27,7 @@ from synloom.sim_models.pulse.device import NORMAL_QUANTILES, PulseDevice
 from synloom.sim_models.randomness import sample_order
 
 PRESETS = {"mixed-precision": "mnist-mixed", "tiki-taka": "mnist-tiki-taka"}
-NOISY = {"device.read_noise_share": 0.01, "device.variation_share": 0.3, "readout.adc_bits": 8}
+NOISY = {"device.read_noise_share": 0.01, "readout.adc_bits": 8}
 PEER_EPOCHS, SAMPLED = 6, 200
 
 
@@ -43,6 +43,7 @@ def percent(preset, keys, **options):
     return ", ".join(f"{100 * run.figures['accuracy']:.2f}" for run in runs)
 
 
+@cache
 def peer(task):
     with tempfile.TemporaryDirectory() as folder:
         kept = Path(
@@ -63,7 +64,6 @@ def peer(task):
 
 
 def fitted(name):
-    """With no variation of the ends: aihwkit's move about a fixed symmetry point, and ours not."""
     table = peer("tables")[name]
     means, sigmas = np.array(table["means"]), np.array(table["sigmas"])
     return PulseDevice(
@@ -98,7 +98,7 @@ def convolutions():
 def devices():
     yield "device", *(f"{name}: {side}" for name in PRESETS for side in ("here", "aihwkit"))
     theirs = peer("accuracy")
-    for name in peer("tables"):
+    for name in theirs["tiki-taka"]:
         cells = []
         for algorithm, preset in PRESETS.items():
             cells.append(percent(preset, {}, device=fitted(name), epochs=PEER_EPOCHS))
@@ -107,18 +107,20 @@ def devices():
 
 
 def speed():
-    yield "samples a CPU-second, first epoch", "here", "aihwkit", "ratio"
-    for name, rates in peer("speed").items():
-        keys = NOISY | {"training.rule": "plain"}
-        job = load_job(PRESETS.get(name, "mnist-cnn"), mnist(), keys, device="asymmetric")
+    yield "the first samples of a run", "a CPU-second: here", "aihwkit", "ratio", "accuracies"
+    for title, (count, other, accuracy) in peer("speed").items():
+        name, device = title.split()
+        keys = NOISY | {"training.rule": "plain", "training.scheme": "reference"}
+        job = load_job(PRESETS.get(name, "mnist-cnn"), mnist(), keys, device=fitted(device))
         session = begin(job, open_target(job, "golden"))
         job.begin_training(session, 0)
-        session.machine.prepare(job.training_set, session.progress)
+        samples = {key: values[:count] for key, values in job.training_set.items()}
+        session.machine.prepare(samples, session.progress)
         start = time.process_time()
-        session.train(job.training_set, job.shuffle(0))
-        rate = len(job.data.train_y) / (time.process_time() - start)
-        for title, other in rates.items():
-            yield f"{name}: {title}", f"{rate:,.0f}", f"{other:,.0f}", f"{rate / other:.1f}"
+        session.train(samples, job.shuffle(0))
+        rate = count / (time.process_time() - start)
+        both = f"{job.test(session, session.read('conductances'), True):.1%}, {accuracy:.1%}"
+        yield title, f"{rate:,.0f}", f"{other:,.0f}", f"{rate / other:.1f}", both
 
 
 def cycles():
