@@ -21,11 +21,15 @@ class Method:
     rule: str
     scheme: str = ""
     keys: Keys = field(default_factory=dict, compare=False)
-    algorithm: str = ""
-    """What stands between the rule and the weights, if anything."""
+    algorithm: str = "pulses"
+    """What stands between the rule and the weights, unless it pulses them directly."""
+
+    @property
+    def direct(self) -> bool:
+        return self.algorithm == "pulses"
 
     def __str__(self) -> str:
-        return "/".join(filter(None, (self.rule, self.algorithm or self.scheme)))
+        return "/".join(filter(None, (self.rule, self.scheme if self.direct else self.algorithm)))
 
 
 @dataclass(frozen=True)

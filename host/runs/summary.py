@@ -10,7 +10,7 @@ from .identity import versions
 from .job import Job
 
 OPENING: tuple[str, ...] = ("accuracy", "majority_baseline", "assumptions", "test_set_size")
-OPENING += ("float_accuracy", "agreement")
+OPENING += ("float_accuracy", "agreement", "accuracy_as_programmed")
 BOOKKEEPING = ("counters", "train_samples", "test_samples", "train_cycles", "test_cycles")
 TITLES = {"train_samples": "samples presented in training", "test_samples": "and in all the tests"}
 UNITS = {"energy": "J", "energy_joules": "J", "array_seconds": "s"}
@@ -39,6 +39,11 @@ def opening(figures: Mapping[str, Any]) -> list[str]:
         lines.append(
             f"In floating point {figures['float_accuracy']:.2%}; "
             f"{figures['agreement']:.2%} of the labels are the same."
+        )
+    if "accuracy_as_programmed" in figures:
+        lines.append(
+            f"It started from {figures['float_accuracy']:.2%} in floating point, and "
+            f"{figures['accuracy_as_programmed']:.2%} as programmed."
         )
     rows = [row for row in figures.get("after", ()) if row["seconds"] is not None]
     if len(rows) > 1:

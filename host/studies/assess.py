@@ -65,18 +65,14 @@ class Assessment(Findings):
             return [
                 {"rule": m.rule, "scheme": m.scheme, "learns": self.passes(variant, m)}
                 | {"accuracy": asdict(self.accuracy(variant, m)), "rate": outcome.rate}
-                | (
-                    {"algorithm": m.algorithm or "pulses", "cost": outcome.cost}
-                    if outcome.cost
-                    else {}
-                )
+                | ({"algorithm": m.algorithm, "cost": outcome.cost} if outcome.cost else {})
                 | ({"difference": asdict(self.gain(RIVAL, m))} if variant == RIVAL else {})
                 for m, outcome in self.outcomes[variant].items()
             ]
 
         return {
             "learns": self.learns,
-            "needs": (needed.algorithm or "pulses") if (needed := self.needed) else None,
+            "needs": self.needed and self.needed.algorithm,
             "pass_mark": self.pass_mark,
             "device": self.device.figures,
             "data": self.data.name,

@@ -111,6 +111,8 @@ class EngineClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _picture(self) -> tuple[int, int] | None:
         picture = getattr(self, "picture", None)
+        if picture is not None and np.shape(picture) != (2,):
+            raise SynloomError(f"picture = {picture!r}: give it as (height, width)")
         return None if picture is None else (int(picture[0]), int(picture[1]))
 
     def _run(self, stages: int) -> None:

@@ -108,9 +108,9 @@ class Findings:
         """Under the first method's rule: the best way to pulse the weights directly, and then
         each algorithm. None of them, for an engine that has no algorithms."""
         own = [method for method in self.outcomes[DEVICE] if method.rule == self.method.rule]
-        direct = [method for method in own if not method.algorithm]
+        direct = [method for method in own if method.direct]
         best = max(direct, key=lambda method: self.accuracy(DEVICE, method).mean)
-        return [best, *(m for m in own if m.algorithm)] if len(own) > len(direct) else []
+        return [best, *(m for m in own if not m.direct)] if len(own) > len(direct) else []
 
     @property
     def needed(self) -> Method | None:

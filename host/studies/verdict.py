@@ -77,15 +77,15 @@ def _algorithms(found: Findings) -> Iterator[str]:
     needed, rule = found.needed, f"Under the {found.method.rule} rule"
     if needed is None:
         yield f"{rule} no algorithm makes it learn."
-    elif needed.algorithm:
-        also = [m.algorithm for m in methods if m.algorithm and found.passes(DEVICE, m)]
+    elif not needed.direct:
+        also = [m.algorithm for m in methods if not m.direct and found.passes(DEVICE, m)]
         yield f"{rule} it needs {' or '.join(also)}: direct pulses do not make it learn."
     else:
         yield f"{rule} it needs no algorithm: direct pulses with {needed.scheme} make it learn."
     costs = [
         "{} gives {:.1%} for {devices} device{s}, {digital_bits} digital bits and {pulses:,.0f} "
         "pulses".format(
-            method.algorithm or f"direct {method.scheme}",
+            f"direct {method.scheme}" if method.direct else method.algorithm,
             found.accuracy(DEVICE, method).mean,
             s="s" if cost["devices"] > 1 else "",
             **cost,

@@ -1,7 +1,7 @@
 """The settings of mixed precision and Tiki-Taka, derived from the device and the shape."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,11 @@ SUBSTEP, FEWEST_SUBSTEPS = 0.0008, 8
 """The share of the range that one step of the rule should stand for."""
 SWEEPS, FEWEST_UPDATES, MOST_UPDATES = 2000, 4, 128
 """Every fast row is read once in a 2,000th of the run's samples, but within so many updates."""
-BLURRED_SUBSTEPS, BLURRED_THRESHOLD, BLURRED_CHOP_BITS = 2, 0.1, 9
-"""For a fast device whose change from one reading to the next is lost in their noise."""
+JOLT, BEARABLE_HARM, SCATTERED = 30, 1e-6, 10
+"""How many substeps lift a fast device's change above its read and write noise; these were chosen
+on validation samples of the digits."""
+BLURRED_BEYOND, BLURRED_SUBSTEPS, BLURRED_THRESHOLD, BLURRED_READINGS = 100, 2, 0.1, 512
+"""For a fast device that would need more substeps than that."""
 ROOM = 0.3
 """The share of the range that a fast device's reading may have and still fit its accumulator."""
 
@@ -44,49 +47,58 @@ def reading_noise(device: PulseDevice) -> float:
     return math.hypot(read, device.apparent_write_noise_share)
 
 
-def _resting_step(device: PulseDevice) -> float:
+def _at_rest(device: PulseDevice) -> tuple[float, float, float]:
+    """At the symmetry point: a step, its σ, and the share of any offset that a pulse takes away."""
     bins = device.steps.shape[1]
     level = min(int(symmetry_point(device) * bins), bins - 1)
-    return float(np.abs(device.mean_steps[:, level]).mean())
+    drift = device.mean_steps.mean(axis=0)
+    decay = max(float(drift[0] - drift[-1]), 0)
+    step = float(np.abs(device.mean_steps[:, level]).mean())
+    return max(step, 1e-9), float(device.steps[:, level].std(axis=1).mean()), decay
 
 
-def _usual_substeps(device: PulseDevice) -> int:
-    return min(max(round(_resting_step(device) / SUBSTEP), FEWEST_SUBSTEPS), MOST_SUBSTEPS)
+class Pace(NamedTuple):
+    """``substeps`` of the rule make one step of a weight. Under Tiki-Taka a row is read once in
+    so many ``updates``, and its chopper flips once in 2^``chop_bits`` readings."""
+
+    substeps: int = 1
+    updates: int = 0
+    chop_bits: int = 0
 
 
-def chop_bits(training: Training, device: PulseDevice) -> int:
-    if training.chop_readings:
-        return training.chop_readings.bit_length() - 1
-    blurred = reading_noise(device) > _usual_substeps(device) * _resting_step(device)
-    return BLURRED_CHOP_BITS if blurred else 0
-
-
-def holds_a_mean(training: Training, shape: PulseShape, device: PulseDevice) -> bool:
-    """Between slow flips a fast device settles at the mean gradient, whatever its rate. So its
-    rate stays up, which keeps that mean recent, and the turns grow fewer instead."""
-    return shape.fast and chop_bits(training, device) > 0
-
-
-def substeps_of(training: Training, shape: PulseShape, device: PulseDevice) -> int:
+def pace_of(training: Training, shape: PulseShape, device: PulseDevice, presentations: int) -> Pace:
     if not shape.algorithm:
-        return 1
-    slow = holds_a_mean(training, shape, device)
-    return training.substeps or (BLURRED_SUBSTEPS if slow else _usual_substeps(device))
+        return Pace()
+    step, scatter, decay = _at_rest(device)
+    usual = min(max(round(step / SUBSTEP), FEWEST_SUBSTEPS), MOST_SUBSTEPS)
+    if not shape.fast:
+        return Pace(training.substeps or usual)
+    updates = min(max(presentations // SWEEPS, FEWEST_UPDATES), MOST_UPDATES)
+    # Noise alone takes an accumulator to its threshold at a rate of (noise / threshold)², and each
+    # such pulse drags and jolts a weight.
+    noise, harm = reading_noise(device) / step, decay + JOLT * (step**2 + scatter**2)
+    clear = noise * math.sqrt(harm / (BEARABLE_HARM * updates))
+    blurred = noise > usual or clear > BLURRED_BEYOND
+    readings = training.chop_readings or (BLURRED_READINGS if blurred else 1)
+    if readings > 1:
+        substeps = min(max(round(step / SUBSTEP), BLURRED_SUBSTEPS), FEWEST_SUBSTEPS)
+    else:
+        substeps = min(round(max(usual, clear, SCATTERED * (scatter / step) ** 2)), MOST_SUBSTEPS)
+    return Pace(training.substeps or substeps, updates, readings.bit_length() - 1)
 
 
 def algorithm_settings(
-    training: Training, shape: PulseShape, cells: Cells, presentations: int, share: float = 1
+    training: Training, shape: PulseShape, cells: Cells, pace: Pace, share: float = 1
 ) -> dict[str, Any]:
     """The learning rate has fallen to ``share`` of itself."""
     device, codes = cells.device, cells.span * f.TOP
-    substeps = substeps_of(training, shape, device)
+    substeps, updates, chops = pace
     if not shape.fast:
         return {"threshold": substeps} if shape.algorithm else {}
-    chops, most = chop_bits(training, device), (1 << shape.accumulator_bits - 1) - 1
-    updates = min(max(presentations // SWEEPS, FEWEST_UPDATES), MOST_UPDATES)
+    most = (1 << shape.accumulator_bits - 1) - 1
     turns = 2**shape.row_bits / updates * (share if chops else 1)
     # Readings of alternate sign add up to half of what the fast device was given.
-    threshold = substeps * _resting_step(device) / 2
+    threshold = substeps * _at_rest(device)[0] / 2
     if chops:
         threshold = BLURRED_THRESHOLD * math.sqrt(MOST_UPDATES / updates)
     room = threshold + ROOM + 2 * training.reference_error_share

@@ -13,8 +13,8 @@ def convolutions_of(network: Network, data: Dataset) -> tuple[ConvolutionShape, 
         return ()
     if data.picture is None:
         raise SynloomError(
-            f"network.convolutions needs pictures, and {data.name} has rows of features: "
-            "give samples with a height and a width, or PulseClassifier a picture"
+            f"network.convolutions needs grey pictures, unlike {data.name}: give samples of the "
+            "shape (count, height, width), or PulseClassifier a picture"
         )
     height, width = data.picture
     size, found = (height, width, data.features // (height * width)), []

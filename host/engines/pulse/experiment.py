@@ -1,5 +1,6 @@
 """The keys of a pulse-programmed network's experiment."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -81,15 +82,16 @@ class Training(Section):
     revive: bool | None = None
     """Whether a silent hidden unit keeps a sixteenth of an error that would raise it. Without
     this, noise silences units for good. Unset, it is on unless there is one hidden layer of 64
-    units or more, which can spare some; with convolutions, for direct pulses on a rough device."""
+    units or more, which can spare some. With convolutions it is on for one of under 200 weights,
+    and for direct pulses on a rough device."""
     refill_pulses: int = Field(2**REFILL_BITS - 1, ge=1, lt=2**REFILL_BITS)
     """The most pulses that a refresh may spend on writing a weight back."""
     substeps: int | None = Field(None, ge=1, le=MOST_SUBSTEPS)
     """Under mixed-precision or tiki-taka, the rule's steps that add up to one step of a weight.
     More take longer and suit a worse device. Derived from the device unless given."""
     chop_readings: Literal[1, 64, 512, 4096, 32768] | None = None
-    """Under tiki-taka, a row's chopper flips once in this many of its readings. Unset, it is 1, or
-    512 for a device whose readings are noisier than its substeps are large."""
+    """Under tiki-taka, a row's chopper flips once in this many of its readings: 1, 64, 512,
+    4096 or 32768. Unset, it is 1, or 512 for a device whose readings are too noisy for that."""
     reference_error_share: Share = Field(0.0, le=0.5)
     """Under tiki-taka, σ of each fast device's reference about the symmetry point, as a share of
     the range."""
@@ -121,3 +123,17 @@ class PulseExperiment(Experiment):
         if self.start.source and (self.network.gains or self.network.initial_shares):
             raise ValueError("start.source sets network.gains and initial_shares: leave them out")
         return self
+
+    def idle_keys(self) -> Iterator[str]:
+        """A note for each key that has been changed to no effect. A sweep may want such keys."""
+        algorithm, fast = self.training.algorithm, ("chop_readings", "reference_error_share")
+        for name, keys, needed, given in (
+            ("training", fast, 'training.algorithm = "tiki-taka"', algorithm == "tiki-taka"),
+            ("training", ("substeps",), "training.algorithm", algorithm != "pulses"),
+            ("network", ("kernel", "pool"), "network.convolutions", self.network.convolutions),
+            ("start", ("scale", "mean", "deviation"), "start.source", self.start.source),
+        ):
+            changed = getattr(self, name).model_dump(include=set(keys), exclude_defaults=True)
+            yield from (
+                f"{name}.{key} does nothing without {needed}." for key in changed if not given
+            )

@@ -23,7 +23,7 @@ from ...data.dataset import Dataset
 from ...runs.classifier import ClassifierJob
 from ...runs.job import Copy, Row, refuse_over
 from ...runs.session import Phase, Session
-from .algorithms import algorithm_settings, holds_a_mean, symmetry_point, zero_level
+from .algorithms import algorithm_settings, symmetry_point, zero_level
 from .cells import Cells
 from .convolutions import convolutions_of
 from .drift import POINTS, drifted, drifted_by_bins, moments
@@ -68,7 +68,7 @@ class PulseJob(ClassifierJob):
         self.device = experiment.device.load()
         self.cells = Cells(self.device, experiment.seed)
         self.data = self.load(data)
-        self.notes = (*self.device.notes, *self.data.notes)
+        self.notes = (*self.device.notes, *self.data.notes, *experiment.idle_keys())
         self.shape = with_logic(self.derive_shape(), experiment, self.cells)
         enough = math.ceil(PRESENTATIONS / len(self.data.train_y))
         self.stages = training.epochs or min(max(enough, LEAST_EPOCHS), MOST_EPOCHS)
@@ -96,9 +96,8 @@ class PulseJob(ClassifierJob):
         if training.save_pulses is not None:
             self.files = (pulse_path(training.save_pulses),)
         self.trained = trained_network(experiment.start, shape, self.data)
-        self.tuning = tune(
-            experiment, shape, self.cells, self.encode(self.data.train_x), self.trained
-        )
+        inputs, presentations = self.encode(self.data.train_x), self.stages * len(self.data.train_y)
+        self.tuning = tune(experiment, shape, self.cells, inputs, presentations, self.trained)
         self.settings = self.tuning.settings(shape, self.cells.span)
         self.periphery = Periphery(
             experiment, shape, self.cells, self.tuning.shifts, self.tuning.margin
@@ -109,8 +108,7 @@ class PulseJob(ClassifierJob):
             self.physics = self.cells.refresh_settings() | {"loudness": loudness}
         if shape.ends:
             self.physics |= self.cells.ends._asdict()
-        self.presentations = self.stages * len(self.data.train_y)
-        self.physics |= algorithm_settings(training, shape, self.cells, self.presentations)
+        self.physics |= algorithm_settings(training, shape, self.cells, self.tuning.pace)
 
     def with_keys(self, keys: Mapping[str, Any]) -> "PulseJob":
         """The same data and device under other keys, without reading either again."""
@@ -218,16 +216,13 @@ class PulseJob(ClassifierJob):
             self.outputs = dict(self.outputs)
             self._load(session, self.outputs.pop("programmed"))
         training, progress = self.experiment.training, min(stage / max(self.stages - 1, 1), 1)
-        share, steady = (
-            training.final_rate_share**progress,
-            holds_a_mean(training, self.shape, self.device),
-        )
+        share = training.final_rate_share**progress
         session.configure(
             learn=1,
             rule=RULES[training.rule],
             **({} if self.shape.fast else {"scheme": self.tuning.scheme}),
-            **self.tuning.rates(0 if steady else progress),
-            **algorithm_settings(training, self.shape, self.cells, self.presentations, share),
+            **self.tuning.rates(progress),
+            **algorithm_settings(training, self.shape, self.cells, self.tuning.pace, share),
         )
         if self.shape.trace:
             session.configure(trace=0)

@@ -6,7 +6,6 @@ from ....sim_models.pulse import formats as f
 from ....sim_models.pulse.device import PulseDevice
 from ....sim_models.pulse.shape import PulseShape
 from ...runs.summary import listed
-from .algorithms import chop_bits
 from .experiment import PulseExperiment
 from .tuning import Tuning
 
@@ -57,14 +56,15 @@ def method_sentences(
     if shape.algorithm == f.MIXED_PRECISION:
         yield (
             "Under mixed precision, a digital counter for each weight took the coincidences, and "
-            f"gave one step for a net {tuning.substeps}."
+            f"gave one step for a net {tuning.pace.substeps}."
         )
     elif shape.fast:
+        bits = tuning.pace.chop_bits
+        flips = f"once in {2**bits} of its readings" if bits else "at every reading"
         yield (
             f"Under Tiki-Taka v2, a second device for each weight took the coincidences, at "
-            f"{tuning.substeps} × that rate, through a chopper that flipped once in "
-            f"{2 ** chop_bits(training, tuning.device)} of its readings; those were added up "
-            "digitally, and gave the steps."
+            f"{tuning.pace.substeps} × that rate, through a chopper that flipped {flips}; "
+            "the readings were added up digitally, and gave the steps."
         )
     yield device_sentence(tuning.device)
     parts = []

@@ -24,8 +24,8 @@ def _exhausting(job: PulseJob, figures: Mapping[str, Any]) -> bool:
     return bool(figures["counters"]["pulses"] > job.shape.products * figures["train_samples"])
 
 
-def _method(rule: str, scheme: str, algorithm: str = "") -> Method:
-    keys = {"rule": rule, "scheme": scheme, "algorithm": algorithm or "pulses"}
+def _method(rule: str, scheme: str, algorithm: str = "pulses") -> Method:
+    keys = {"rule": rule, "scheme": scheme, "algorithm": algorithm}
     return Method(rule, scheme, {f"training.{key}": x for key, x in keys.items()}, algorithm)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ....sim_models.model import Records
 from ....sim_models.pulse.device import PulseDevice, emulate
-from ....sim_models.pulse.formats import TOP
+from ....sim_models.pulse.formats import REFERENCE, TOP
 from ...runs.plots import classifier_plots, energy_plots, weight_maps
 from ...runs.runner import Result
 from ...support.page import Plot, Table, literal, new_figure
@@ -27,16 +27,17 @@ def network_plots(job: PulseJob, result: Result) -> Iterator[Plot]:
     yield from (trend.plot() for trend in (trends(job, result) if plain else ()))
     yield from energy_plots(result.figures)
     layers = job.shape.split(job.pairs(result.state.regions["conductances"]))
+    weight = "G − G_ref" if job.tuning.scheme == REFERENCE else "G+ − G−"
     for number, (layer, pairs) in enumerate(zip(job.shape.layers, layers, strict=True), 1):
         weights = (pairs[: layer.inputs, :, 0].astype(float) - pairs[: layer.inputs, :, 1]).T / TOP
         last = number == len(layers)
         titles = data.titles if last else [f"unit {n}" for n in range(layer.columns)]
-        caption = f"Layer {number}: each weight G+ − G−, as a share of the conductance range."
+        caption = f"Layer {number}: each weight {weight}, as a share of the conductance range."
         picture = data.picture if number == 1 else None
         if number <= job.shape.first_dense:
             kernel = job.shape.convolutions[number - 1].kernel
             picture, titles = (kernel, kernel), [f"channel {n}" for n in range(layer.columns)]
-        yield weight_maps(f"weights-{number}", caption, weights, titles, picture, "G+ − G−")
+        yield weight_maps(f"weights-{number}", caption, weights, titles, picture, weight)
     yield pulse_response([job.device])
 
 

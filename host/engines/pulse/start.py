@@ -78,9 +78,11 @@ def trained_network(section: Start, shape: PulseShape, data: Dataset) -> Trained
     share = right(data.train_x[some], data.train_y[some])
     usual = np.bincount(data.train_y).max() / len(data.train_y)
     if share < usual + LEAST_LEAD * (1 - usual):
+        ranked = np.argsort(order)[:12]
         raise SynloomError(
             f"in floating point {name} gets {share:.0%} of {data.name} right, which is near "
-            "chance: set start.scale, start.mean and start.deviation as in its training"
+            "chance: set start.scale, start.mean and start.deviation as in its training, and see "
+            f"that its outputs are in the order {', '.join(map(data.classes.__getitem__, ranked))}"
         )
     rows, outputs = shape.layers[0].inputs, tensors(data.train_x[some])
     weights, gains = _scaled(layers, outputs, slope[:rows], offset[:rows])
@@ -148,9 +150,10 @@ def _check_shape(
     )
     order = np.arange(data.features) if network.order is None else network.order.ravel()
     if not fits or (np.diff(order) != 1).any() or network.sizes[-1][2] != shape.labels:
+        given = " × ".join(map(str, data.picture or [data.features]))
         raise SynloomError(
             f"{name} takes {' × '.join(map(str, network.size))} inputs to {network.sizes[-1][2]} "
-            f"labels, and {data.name} has {data.features} features and {shape.labels} labels: "
+            f"labels, and {data.name} has {given} features and {shape.labels} labels: "
             "give the data that it was trained on"
         )
     keys = {

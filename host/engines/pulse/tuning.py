@@ -15,7 +15,7 @@ from ....sim_models.fixed import Array, to_fixed
 from ....sim_models.pulse import formats as f
 from ....sim_models.pulse.device import PulseDevice
 from ....sim_models.pulse.shape import PulseShape
-from .algorithms import reading_noise, substeps_of
+from .algorithms import Pace, pace_of, reading_noise
 from .cells import ERASE_PATIENCE, ERASED, Cells
 from .experiment import PulseExperiment
 from .start import Trained
@@ -30,7 +30,7 @@ HIDDEN_POWER = 0.025
 """The usual square of a hidden unit's output."""
 MIDDLE_INITIAL_SHARE, LAST_INITIAL_SHARE = 0.5, 0.9
 """Later layers start large, so that they carry errors back from the first sample on."""
-TUNED_UNITS, ENOUGH_UNITS = 100, 64
+TUNED_UNITS, ENOUGH_UNITS, ENOUGH_KERNEL_WEIGHTS = 100, 64, 200
 ROUGHNESS = (0.005, 0.15)
 """(step² + σ²) / step of a fine device and of a rough one, which the gated rule tells apart."""
 SPEEDING = 1.2
@@ -84,8 +84,7 @@ class Tuning:
     initial_shares: list[float]
     powers: list[float]
     pulses: list[float]
-    substeps: int
-    """Meetings of a line and a column that make one step of a weight."""
+    pace: Pace
     convolutions: int
 
     def settings(self, shape: PulseShape, span: float) -> dict[str, Any]:
@@ -122,8 +121,11 @@ class Tuning:
     def rates(self, progress: float) -> dict[str, Any]:
         """The firing rates once ``progress``, from 0 to 1, of the run has passed."""
         training = self.experiment.training
-        pulses = np.array(self.pulses) * training.final_rate_share**progress
-        pulses *= 1 if training.rule == "sign" else self.substeps
+        # Between slow flips a fast device settles at the mean gradient, whatever its rate. So its
+        # rate stays up, which keeps that mean recent, and the turns grow fewer instead.
+        share = 1 if self.pace.chop_bits else training.final_rate_share**progress
+        pulses = np.array(self.pulses) * share
+        pulses *= 1 if training.rule == "sign" else self.pace.substeps
         slots = np.ones(len(pulses), int)
         kernels = slice(self.convolutions)
         for part, most in (kernels, MOST_COLUMN_RATE), (slice(self.convolutions, None), 1):
@@ -178,6 +180,7 @@ def tune(
     shape: PulseShape,
     cells: Cells,
     inputs: Array,
+    presentations: int,
     trained: Trained | None = None,
 ) -> Tuning:
     """``inputs`` are encoded training samples."""
@@ -244,11 +247,12 @@ def tune(
     fragile = depth > 2 or (depth == 2 and hidden[0] < ENOUGH_UNITS)
     if shape.convolutions:
         fragile = not shape.algorithm and _roughness(device) > ROUGHNESS[0]
+        fragile |= min(c.inputs * c.channels for c in shape.convolutions) < ENOUGH_KERNEL_WEIGHTS
     revive = fragile if training.revive is None else training.revive
     margin = training.margin or recipe.margin
     shifts = [shift - short for shift in shifts]
-    substeps = substeps_of(training, shape, device)
-    found = shifts, list(shares), powers, pulses, substeps, shape.first_dense
+    pace = pace_of(training, shape, device, presentations)
+    found = shifts, list(shares), powers, pulses, pace, shape.first_dense
     return Tuning(experiment, device, scheme, refresh, revive, margin, *found)
 
 

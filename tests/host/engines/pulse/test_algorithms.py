@@ -175,3 +175,28 @@ def test_neither_a_trace_nor_threads_change_a_bit(algorithm, tmp_path, monkeypat
     whole = run({})
     monkeypatch.setattr("synloom.sim_models.pulse.network.PART_PRODUCTS", 20_000)
     assert run({"training.save_pulses": str(tmp_path / "pulses.csv")}) == whole
+
+
+@pytest.mark.parametrize(
+    ("device", "noise", "least"),
+    [
+        ("asymmetric", 0.015, 0.9),
+        ("asymmetric", 0.03, 0.9),
+        ("epiram", 0.05, 0.88),
+        ("taox-hfox", 0, 0.6),
+    ],
+)
+def test_tiki_taka_paces_itself_by_the_devices_noise(device, noise, least):
+    keys = {"training.algorithm": "tiki-taka", "device.read_noise_share": noise}
+    assert accuracy(keys, device) > least
+
+
+def test_kernels_of_few_weights_do_not_die():
+    assert accuracy(KERNELS | {"network.kernel": 1}) > 0.75
+
+
+def test_a_key_that_does_nothing_is_pointed_out():
+    keys = {"training.algorithm": "mixed-precision", "training.substeps": 9, "start.mean": 0.5}
+    keys |= {"training.reference_error_share": 0.2, "network.kernel": 3, "network.pool": 2}
+    idle = [note.split()[0] for note in load_job("digits-pulse", overrides=keys).notes]
+    assert idle == ["training.reference_error_share", "network.kernel", "start.mean"]
