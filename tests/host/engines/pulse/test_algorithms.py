@@ -74,7 +74,7 @@ def test_the_classifier_takes_both_keys():
     keys = {"algorithm": "mixed-precision", "convolutions": (8,), "kernel": 3, "epochs": 10}
     fitted = synloom.PulseClassifier((), picture=(8, 8), **keys).fit(x[::2], y[::2])
     assert fitted.score(x[1::2], y[1::2]) > 0.92 and "accumulators" in fitted.state_.regions
-    with pytest.raises(SynloomError, match="needs pictures"):
+    with pytest.raises(SynloomError, match="needs grey pictures"):
         synloom.PulseClassifier((), **keys).fit(x, y)
 
 
