@@ -42,7 +42,7 @@ def lists_for(depth: int, width: int) -> Lists:
     rows, columns = np.zeros((depth, width), np.uint32), np.zeros((depth, width), np.uint32)
     odds = np.zeros((depth, 2, 4, width + VECTOR), np.uint32)
     keys, fired = np.zeros(2**f.SLOT_BITS, np.uint32), np.zeros((2, width + VECTOR), np.uint32)
-    queue = np.zeros((QUEUE_FIELDS, BATCH + width + 2**f.SLOT_BITS), np.uint32)
+    queue = np.zeros((QUEUE_FIELDS, BATCH + width + VECTOR), np.uint32)
     return Lists(levels, rows, columns, errors, odds, keys, fired, queue)
 
 

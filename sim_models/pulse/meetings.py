@@ -112,9 +112,10 @@ def gather(
                     total, step = accumulated(total, amount, 1, s)
                     steps[due], step_keys[due] = address | (step < 0), keys[lowest_bit(both)] ^ salt
                     due, both = due + np.uint64(step != 0), both & both - 1
+                    # An accumulator that was loaded beyond the threshold may step the other way.
+                    if due >= BATCH or step == -amount:
+                        take_steps(layer, lists.queue, due, s, devices)
+                        due = np.uint64(0)
                 own[at] = total
-                if due >= BATCH:
-                    take_steps(layer, lists.queue, due, s, devices)
-                    due = np.uint64(0)
     if due:
         take_steps(layer, lists.queue, due, s, devices)

@@ -51,7 +51,10 @@ def raise_and_refresh(place: int, address: int, key: int, s: Settings, devices: 
 
 @kernel()
 def take_steps(layer: Layer, queue: Array, count: Any, s: Settings, devices: Devices) -> None:
-    """Take a queue's first ``count`` steps, in order; under Tiki-Taka, on the fast devices."""
+    """Take a queue's first ``count`` steps; under Tiki-Taka, on the fast devices.
+
+    A pair's steps must all go one way, since its two devices are pulsed in separate loops.
+    """
     steps, pairs, weights = queue[STEP], queue[PAIR], queue[WEIGHT]
     first, shift, columns, stride = layer.address, layer.row_shift, layer.columns, layer.stride
     first_pair, first_weight = layer.first_pair, layer.first_weight
