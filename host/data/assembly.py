@@ -133,24 +133,29 @@ class Samples:
 
     def _scaled(self, train: Array, test: Array, section: DataSection) -> Dataset:
         rows, labels, pictures = self.rows, self.labels, self.x.ndim > 2
-        trained = np.zeros(len(rows), bool)
-        trained[train] = True
-        scaling = fit_scaling(rows, labels, pictures, section, trained)
+        trained = np.sort(train)
+        scaling = fit_scaling(_rows_at(rows, trained), labels[trained], pictures, section)
         if (scaling.low > scaling.high).any():
             self.notes.append(f"{self.name}: the background is light, so the inputs are inverted.")
         if section.outliers == "clip" and len(train) >= 8:
             self._note_outliers(scaling)
         scaled = scaling(rows)
         return Dataset(
-            scaled[train],
+            _rows_at(scaled, train),
             labels[train],
-            scaled[test],
+            _rows_at(scaled, test),
             labels[test],
             tuple(map(str, self.classes)),
             scaling,
             (self.x.shape[1], self.x.shape[2]) if self.x.ndim == 3 else None,
             tuple(self.notes),
         )
+
+
+def _rows_at(rows: Array, places: Array) -> Array:
+    """With no copy, if they are one run."""
+    run = len(places) and (np.diff(places) == 1).all()
+    return rows[places[0] : places[-1] + 1] if run else rows[places]
 
 
 def from_arrays(arrays: tuple[ArrayLike, ...], name: str, section: DataSection) -> Dataset:

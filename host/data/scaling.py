@@ -17,12 +17,8 @@ ENOUGH = 20
 """Fewer training samples than this show little of the range."""
 
 
-def fit_scaling(
-    rows: Array, labels: Array, pictures: bool, section: DataSection, trained: Array | None = None
-) -> Scaling:
-    """From the ``trained`` rows. Pictures share one range; a table has one for each column."""
-    if trained is not None:
-        rows, labels = rows[trained], labels[trained]
+def fit_scaling(rows: Array, labels: Array, pictures: bool, section: DataSection) -> Scaling:
+    """From the training rows. Pictures share one range; a table has one for each column."""
     low, high = rows.min(axis=0).astype(float), rows.max(axis=0).astype(float)
     some = some_rows(rows).astype(float)
     if section.outliers == "clip":
